@@ -1,0 +1,1 @@
+//! amqzlga0: serves applications' connections.

@@ -1,0 +1,1 @@
+//! amqcache: owns the memory of non-persistent messages.

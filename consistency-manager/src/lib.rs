@@ -1,0 +1,1 @@
+//! amqcnmgr: settles what a failure left open.

@@ -1,0 +1,1 @@
+//! amqzxma0: decides the order of everything.

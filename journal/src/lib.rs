@@ -1,0 +1,1 @@
+//! amqaudit: makes records and persistent bodies durable.

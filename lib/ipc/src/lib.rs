@@ -1,0 +1,1 @@
+//! Shared regions, rings, doorbells and the liveness lock.

@@ -1,0 +1,1 @@
+//! Constants, descriptors and reason codes of the MQI.

@@ -1,0 +1,1 @@
+//! The MQSC command language and the attribute table.

@@ -1,0 +1,1 @@
+//! Makes a state machine survive the death of its process.

@@ -1,0 +1,1 @@
+//! What every process of a queue manager has in common.

@@ -1,0 +1,1 @@
+//! What PairMQ's processes say to each other.

@@ -1,0 +1,1 @@
+//! amqcchsv: starts, restarts and stops the other processes.
