@@ -1,1 +1,4 @@
 //! amqaudit: makes records and persistent bodies durable.
+
+pub mod disk;
+pub mod store;
