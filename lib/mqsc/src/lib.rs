@@ -1,1 +1,50 @@
 //! The MQSC command language and the attribute table.
+//!
+//! [`Script`] joins lines into statements, [`parse`] turns one into a [`Command`], and whoever runs
+//! the command keeps [`Attributes`] and answers with a [`Response`]. This crate never runs a
+//! command itself, and has no I/O and no clock.
+//!
+//! ```
+//! use pairmq_mqsc::{Attributes, Command, ObjectType, parse};
+//!
+//! let Ok(Command::DefineQueue { name, changes, .. }) = parse("def ql(orders) maxdepth(10)") else {
+//!     panic!("not a definition");
+//! };
+//! let mut queue = Attributes::new(ObjectType::LocalQueue);
+//! queue.apply(&changes);
+//! assert_eq!(name.as_str(), "ORDERS");
+//! assert_eq!(queue.integer("MAXDEPTH"), 10);
+//! assert_eq!(queue.text("PUT"), "ENABLED");
+//! ```
+
+mod attributes;
+mod changes;
+mod command;
+mod display;
+mod error;
+mod filter;
+mod grammar;
+mod parameters;
+mod pattern;
+mod response;
+mod script;
+mod stored;
+mod table;
+mod value;
+mod view;
+mod vocabulary;
+
+pub use attributes::Attributes;
+pub use changes::Changes;
+pub use command::{Command, parse};
+pub use display::Display;
+pub use error::SyntaxError;
+pub use pattern::NamePattern;
+pub use response::Response;
+pub use script::{Script, Statement};
+pub use stored::StoredError;
+pub use table::{Attribute, Effect, Kind, ObjectType};
+pub use value::{Value, ValueRef, printable};
+
+/// The longest command, once its lines are joined.
+pub const MAX_COMMAND_BYTES: usize = 32_768;

@@ -1,0 +1,98 @@
+//! The attributes of one object.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::{Changes, ObjectType, Value, ValueRef};
+
+/// The attributes of one object. It holds only the values that were set; the table gives the rest.
+///
+/// # Panics
+///
+/// The keywords given to these methods are constants in the caller's code, never user input, so one
+/// that the table lacks, or has with another kind, is a broken invariant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attributes {
+    pub(crate) object_type: ObjectType,
+    /// Sorted by keyword.
+    pub(crate) values: Vec<(&'static str, Value)>,
+}
+
+impl Attributes {
+    /// An object with every attribute at its default.
+    pub const fn new(object_type: ObjectType) -> Self {
+        Self { object_type, values: Vec::new() }
+    }
+
+    pub const fn object_type(&self) -> ObjectType {
+        self.object_type
+    }
+
+    /// Applies the changes of a command for this type of object.
+    pub fn apply(&mut self, changes: &Changes) {
+        for (keyword, value) in changes.iter() {
+            self.set(keyword, value.clone());
+        }
+    }
+
+    /// Sets one attribute, which may be read-only to MQSC, without checking its range.
+    pub fn set(&mut self, keyword: &str, value: Value) {
+        let Some(row) = self.object_type.attribute(keyword).filter(|row| row.can_hold(&value))
+        else {
+            panic!("{:?} has no attribute {keyword} that can hold {value:?}", self.object_type);
+        };
+        match self.position(keyword) {
+            Ok(index) => self.values[index].1 = value,
+            Err(index) => self.values.insert(index, (row.keyword, value)),
+        }
+    }
+
+    /// The value that was set, or else the default; `None` if this type lacks the keyword.
+    pub fn get(&self, keyword: &str) -> Option<ValueRef<'_>> {
+        match self.position(keyword) {
+            Ok(index) => Some(self.values[index].1.borrowed()),
+            Err(_) => self.object_type.attribute(keyword).map(|row| row.default),
+        }
+    }
+
+    /// A number. Use [`Self::get`] for one that may be a word instead, such as MARKINT.
+    pub fn integer(&self, keyword: &str) -> i64 {
+        match self.get(keyword) {
+            Some(ValueRef::Integer(number)) => number,
+            other => panic!("{keyword} is {other:?}, not an integer"),
+        }
+    }
+
+    /// A string, which is empty when blank, or an enumeration's word.
+    pub fn text(&self, keyword: &str) -> &str {
+        match self.get(keyword) {
+            Some(ValueRef::Text(text)) => text,
+            other => panic!("{keyword} is {other:?}, not text"),
+        }
+    }
+
+    /// Whether a keyword that stands alone is on: `flag("SHARE")` is false after NOSHARE.
+    pub fn flag(&self, keyword: &str) -> bool {
+        match self.get(keyword) {
+            Some(ValueRef::Flag(on)) => on,
+            other => panic!("{keyword} is {other:?}, not a flag"),
+        }
+    }
+
+    fn position(&self, keyword: &str) -> Result<usize, usize> {
+        self.values.binary_search_by(|(held, _)| (*held).cmp(keyword))
+    }
+}
+
+// Going through the stored form checks what arrives against the table.
+impl Serialize for Attributes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.object_type, self.to_stored()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Attributes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (object_type, stored) = <(ObjectType, Vec<u8>)>::deserialize(deserializer)?;
+        Self::from_stored(object_type, &stored).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,177 @@
+//! From the text of one command to what it asks for.
+
+use mqi::QueueName;
+
+use crate::error::reject;
+use crate::grammar::{self, Parameter};
+use crate::parameters::Parameters;
+use crate::{
+    Changes, Display, MAX_COMMAND_BYTES, NamePattern, ObjectType, SyntaxError, view, vocabulary,
+};
+
+/// A valid command that the queue manager can run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Command {
+    DefineQueue {
+        name: QueueName,
+        like: Option<QueueName>,
+        replace: bool,
+        changes: Changes,
+    },
+    AlterQueue {
+        name: QueueName,
+        changes: Changes,
+    },
+    DeleteQueue {
+        name: QueueName,
+        purge: bool,
+        ignore_missing: bool,
+    },
+    ClearQueue {
+        name: QueueName,
+    },
+    DisplayQueues(Display),
+    DisplayQueueStatus(Display),
+    /// Shows one block for each open handle.
+    DisplayQueueHandles(Display),
+    AlterQueueManager {
+        changes: Changes,
+    },
+    DisplayQueueManager(Display),
+    PingQueueManager,
+}
+
+/// Reads a command from its object, with the name in parentheses, and the parameters after that.
+type Reader = fn(&Parameter, Parameters) -> Result<Command, SyntaxError>;
+
+/// The commands that we run. Any other in the vocabulary is not supported.
+const COMMANDS: &[(&str, &str, Reader)] = &[
+    ("ALTER", "QLOCAL", alter_queue),
+    ("ALTER", "QMGR", alter_queue_manager),
+    ("CLEAR", "QLOCAL", clear_queue),
+    ("DEFINE", "QLOCAL", define_queue),
+    ("DELETE", "QLOCAL", delete_queue),
+    ("DISPLAY", "QLOCAL", display_queues),
+    ("DISPLAY", "QMGR", display_queue_manager),
+    ("DISPLAY", "QSTATUS", display_queue_status),
+    ("DISPLAY", "QUEUE", display_queues),
+    ("PING", "QMGR", ping_queue_manager),
+];
+
+const YES_NO: &[&str] = &["YES", "NO"];
+
+/// Parses one command, whose lines are already joined.
+pub fn parse(text: &str) -> Result<Command, SyntaxError> {
+    if text.len() > MAX_COMMAND_BYTES {
+        return Err(SyntaxError::too_long());
+    }
+    let mut parameters = grammar::split(text)?.into_iter();
+    let Some(first) = parameters.next() else { reject!("the command is empty") };
+    let second = parameters.next();
+    let (verb, object_type) =
+        vocabulary::resolve(&first.keyword, second.as_ref().map(|object| object.keyword.as_str()))?;
+    first.bare()?;
+    let command = format!("{verb} {object_type}");
+    let known = COMMANDS.iter().find(|row| (row.0, row.1) == (verb, object_type));
+    let (Some((_, _, read)), Some(object)) = (known, second) else {
+        return Err(SyntaxError::not_supported(&command));
+    };
+    read(&object, Parameters::new(command, parameters.collect())?)
+}
+
+fn define_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
+    Ok(Command::DefineQueue {
+        name: object.queue_name()?,
+        like: parameters.take("LIKE").map(|like| like.queue_name()).transpose()?,
+        replace: parameters.take_switch("REPLACE", "NOREPLACE")?,
+        changes: Changes::read(ObjectType::LocalQueue, parameters)?,
+    })
+}
+
+fn alter_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
+    let name = object.queue_name()?;
+    // A change never has to invalidate an open handle, so there is nothing to force.
+    parameters.take_bare("FORCE")?;
+    Ok(Command::AlterQueue { name, changes: Changes::read(ObjectType::LocalQueue, parameters)? })
+}
+
+fn delete_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
+    let name = object.queue_name()?;
+    let purge = parameters.take_switch("PURGE", "NOPURGE")?;
+    let ignore_missing = parameters.take_choice("IGNSTATE", YES_NO)? == Some("YES");
+    // There are no authority records to keep or delete.
+    parameters.take_choice("AUTHREC", YES_NO)?;
+    parameters.finish()?;
+    Ok(Command::DeleteQueue { name, purge, ignore_missing })
+}
+
+fn clear_queue(object: &Parameter, parameters: Parameters) -> Result<Command, SyntaxError> {
+    let name = object.queue_name()?;
+    parameters.finish()?;
+    Ok(Command::ClearQueue { name })
+}
+
+fn display_queues(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
+    const TYPES: &[&str] = &["ALL", "QLOCAL", "QALIAS", "QCLUSTER", "QMODEL", "QREMOTE"];
+    let pattern = NamePattern::read(object)?;
+    for keyword in ["TYPE", "QTYPE"] {
+        // Alone, the keyword asks to see the type, which is always shown.
+        if parameters.rest().iter().any(|given| given.keyword == keyword && given.words.is_none()) {
+            parameters.take(keyword);
+        } else if let Some(other) = parameters.take_choice(keyword, TYPES)?
+            && !matches!(other, "ALL" | "QLOCAL")
+        {
+            return Err(SyntaxError::not_supported(&format!("DISPLAY QUEUE TYPE({other})")));
+        }
+    }
+    if parameters.take_bare("CLUSINFO")? {
+        return Err(SyntaxError::not_supported("DISPLAY QUEUE CLUSINFO"));
+    }
+    Display::read(&view::QUEUE, pattern, parameters).map(Command::DisplayQueues)
+}
+
+fn display_queue_status(
+    object: &Parameter,
+    mut parameters: Parameters,
+) -> Result<Command, SyntaxError> {
+    let pattern = NamePattern::read(object)?;
+    let status_type = parameters.take_choice("TYPE", &["QUEUE", "HANDLE"])?;
+    let open_type = parameters.take_choice("OPENTYPE", &["ALL", "INPUT", "OUTPUT"])?;
+    if status_type != Some("HANDLE") {
+        if open_type.is_some() {
+            reject!("OPENTYPE needs TYPE(HANDLE)");
+        }
+        return Display::read(&view::QUEUE_STATUS, pattern, parameters)
+            .map(Command::DisplayQueueStatus);
+    }
+    let mut display = Display::read(&view::QUEUE_HANDLE, pattern, parameters)?;
+    if let Some(access @ ("INPUT" | "OUTPUT")) = open_type {
+        display.omit_where(access, "NO");
+    }
+    Ok(Command::DisplayQueueHandles(display))
+}
+
+fn alter_queue_manager(
+    object: &Parameter,
+    mut parameters: Parameters,
+) -> Result<Command, SyntaxError> {
+    object.bare()?;
+    parameters.take_bare("FORCE")?;
+    let changes = Changes::read(ObjectType::QueueManager, parameters)?;
+    Ok(Command::AlterQueueManager { changes })
+}
+
+fn display_queue_manager(
+    object: &Parameter,
+    parameters: Parameters,
+) -> Result<Command, SyntaxError> {
+    object.bare()?;
+    Display::read(&view::QUEUE_MANAGER, NamePattern::any(), parameters)
+        .map(Command::DisplayQueueManager)
+}
+
+fn ping_queue_manager(object: &Parameter, parameters: Parameters) -> Result<Command, SyntaxError> {
+    object.bare()?;
+    parameters.finish()?;
+    Ok(Command::PingQueueManager)
+}

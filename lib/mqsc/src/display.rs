@@ -1,0 +1,142 @@
+//! DISPLAY: which objects and attributes it selects, and how they are laid out.
+
+use std::collections::BTreeSet;
+
+use crate::filter::Filter;
+use crate::parameters::Parameters;
+use crate::table::{find, find_spelling};
+use crate::view::View;
+use crate::{Attribute, Attributes, Effect, Kind, NamePattern, SyntaxError, Value, printable};
+
+const INDENT: &str = "   ";
+const COLUMN_WIDTH: usize = 40;
+
+/// What a DISPLAY command asks to see.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Display {
+    view: &'static View,
+    pattern: NamePattern,
+    shown: Vec<&'static Attribute>,
+    filters: Vec<Filter>,
+}
+
+impl Display {
+    /// The names to show. For the queue manager it matches any.
+    pub fn pattern(&self) -> &NamePattern {
+        &self.pattern
+    }
+
+    /// One object's block, each line with its newline, or `None` if a condition leaves it out.
+    ///
+    /// `live` answers the keywords that are not stored; where it gives `None`, the table's default
+    /// is shown. It gives UNCOM as a count, and may give YES and NO as [`Value::Flag`].
+    pub fn render(
+        &self,
+        name: &str,
+        attributes: &Attributes,
+        live: &dyn Fn(&str) -> Option<Value>,
+    ) -> Option<String> {
+        let value = |row| current_value(row, attributes, live);
+        for filter in &self.filters {
+            // An object that lacks the attribute is left out.
+            if !filter.passes(&value(find(self.view.rows, filter.keyword)?)) {
+                return None;
+            }
+        }
+        let mut cells = vec![format!("{}({name})", self.view.name_keyword)];
+        cells.extend(self.view.type_word.map(|word| format!("TYPE({word})")));
+        cells.extend(self.shown.iter().map(|row| cell(row, &value(row))));
+        Some(lay_out(self.view.heading, &cells))
+    }
+
+    /// Reads all that is left of `parameters` as conditions and keywords to show.
+    pub(crate) fn read(
+        view: &'static View,
+        pattern: NamePattern,
+        mut parameters: Parameters,
+    ) -> Result<Self, SyntaxError> {
+        let all = parameters.take_bare("ALL")?;
+        let mut filters = Vec::new();
+        if view.takes_where
+            && let Some(condition) = parameters.take("WHERE")
+        {
+            filters.push(Filter::read(view, &condition)?);
+        }
+        let mut asked = BTreeSet::new();
+        for parameter in parameters.rest() {
+            let keyword = parameter.keyword.as_str();
+            let selector = view.selectors.iter().find(|selector| **selector == keyword);
+            if let (Some(selector), Some(_)) = (selector, &parameter.words) {
+                filters.push(Filter::like(selector, NamePattern::read(parameter)?));
+                filters.push(Filter::unequal(selector, "".into()));
+                continue;
+            }
+            if let Some((row, _)) = find_spelling(view.rows, keyword) {
+                asked.insert(row.keyword);
+            } else if let Some((_, members)) = view.groups.iter().find(|group| group.0 == keyword) {
+                asked.extend(members.split(' '));
+            } else if keyword == view.name_keyword || view.absent.contains(&keyword) {
+                asked.insert(keyword);
+            } else {
+                return Err(parameters.unknown(keyword, view.keywords()));
+            }
+            parameter.bare()?;
+        }
+        let brief = view.brief_when_generic && pattern.is_generic();
+        let all = all || (asked.is_empty() && !brief);
+        asked.extend(view.always);
+        asked.extend(filters.iter().map(|filter| filter.keyword));
+        let shown = view.rows.iter().filter(|row| all || asked.contains(row.keyword)).collect();
+        Ok(Self { view, pattern, shown, filters })
+    }
+
+    pub(crate) fn omit_where(&mut self, keyword: &'static str, word: &str) {
+        self.filters.push(Filter::unequal(keyword, word.into()));
+    }
+}
+
+fn current_value(
+    row: &Attribute,
+    attributes: &Attributes,
+    live: &dyn Fn(&str) -> Option<Value>,
+) -> Value {
+    let value = match row.effect {
+        Effect::Constant => None,
+        Effect::Live => live(row.keyword),
+        _ => attributes.get(row.keyword).map(Value::from),
+    };
+    match (row.kind, value) {
+        (_, None) => row.default.into(),
+        (Kind::Choice(_), Some(Value::Flag(on))) => if on { "YES" } else { "NO" }.into(),
+        (Kind::Tally, Some(Value::Flag(on))) => Value::Integer(on.into()),
+        (Kind::Tally, Some(Value::Text(word))) => Value::Integer((word != "NO").into()),
+        (_, Some(value)) => value,
+    }
+}
+
+fn cell(row: &Attribute, value: &Value) -> String {
+    let keyword = row.keyword;
+    match value {
+        Value::Flag(true) => keyword.to_owned(),
+        Value::Flag(false) => format!("NO{keyword}"),
+        Value::Integer(0) if row.kind == Kind::Tally => format!("{keyword}(NO)"),
+        Value::Integer(number) => format!("{keyword}({number})"),
+        Value::Text(text) if text.is_empty() => format!("{keyword}( )"),
+        // An application chooses its own APPLTAG, and must not be able to forge lines with it.
+        Value::Text(text) => format!("{keyword}({})", printable(text)),
+    }
+}
+
+/// Two cells a line, except that one too wide for a column has a line to itself.
+fn lay_out(heading: &str, cells: &[String]) -> String {
+    let fits = |cell: &String| cell.chars().count() < COLUMN_WIDTH;
+    let mut block = format!("{heading}\n");
+    let mut cells = cells.iter().peekable();
+    while let Some(left) = cells.next() {
+        block += &match cells.next_if(|right| fits(left) && fits(right)) {
+            Some(right) => format!("{INDENT}{left:COLUMN_WIDTH$}{right}\n"),
+            None => format!("{INDENT}{left}\n"),
+        };
+    }
+    block
+}

@@ -1,0 +1,121 @@
+//! What each DISPLAY command can show.
+
+use crate::table::status;
+use crate::{Attribute, ObjectType};
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct View {
+    pub heading: &'static str,
+    /// The keyword that shows the object's name.
+    pub name_keyword: &'static str,
+    /// The value of TYPE, which follows the name.
+    pub type_word: Option<&'static str>,
+    pub rows: &'static [Attribute],
+    /// What is shown without being asked for.
+    pub always: &'static [&'static str],
+    /// Whether a generic name with no keywords shows only those, and not everything.
+    pub brief_when_generic: bool,
+    pub takes_where: bool,
+    /// Keywords that also select objects when given a name, as in CLUSTER(A*).
+    pub selectors: &'static [&'static str],
+    /// Keywords that stand for several attributes.
+    pub groups: &'static [(&'static str, &'static str)],
+    /// Valid keywords that belong to related types of object, and so show nothing.
+    pub absent: &'static [&'static str],
+}
+
+pub(crate) const QUEUE: View = View {
+    heading: "AMQ8409I: Display Queue details.",
+    name_keyword: "QUEUE",
+    type_word: Some("QLOCAL"),
+    rows: ObjectType::LocalQueue.attributes(),
+    always: &[],
+    brief_when_generic: true,
+    takes_where: true,
+    selectors: &["CLUSNL", "CLUSTER"],
+    groups: &[],
+    absent: &[
+        "CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID", "RNAME", "RQMNAME", "TARGET",
+        "TARGQ", "TARGTYPE", "XMITQ",
+    ],
+};
+
+pub(crate) const QUEUE_STATUS: View = View {
+    heading: "AMQ8450I: Display queue status details.",
+    type_word: Some("QUEUE"),
+    rows: status::QUEUE,
+    always: &["CURDEPTH"],
+    selectors: &[],
+    groups: &[("MONITOR", "LGETDATE LGETTIME LPUTDATE LPUTTIME MONQ MSGAGE QTIME")],
+    absent: &[],
+    ..QUEUE
+};
+
+pub(crate) const QUEUE_HANDLE: View = View {
+    type_word: Some("HANDLE"),
+    rows: status::HANDLE,
+    always: &[],
+    brief_when_generic: false,
+    groups: &[],
+    ..QUEUE_STATUS
+};
+
+pub(crate) const QUEUE_MANAGER: View = View {
+    heading: "AMQ8408I: Display Queue Manager details.",
+    name_keyword: "QMNAME",
+    type_word: None,
+    rows: ObjectType::QueueManager.attributes(),
+    always: &[],
+    brief_when_generic: false,
+    takes_where: false,
+    selectors: &[],
+    groups: &[
+        (
+            "CHINIT",
+            "CERTLABL CERTVPOL CHAD CHADEV CHADEXIT CHLAUTH CHLEV DEFXMITQ IPADDRV MONACLS MONCHL \
+             REVDNS SCHINIT SSLCRLNL SSLCRYP SSLEV SSLFIPS SSLKEYR SSLRKEYC STATACLS STATCHL SUITEB",
+        ),
+        (
+            "CLUSTER",
+            "CHADEXIT CLWLDATA CLWLEXIT CLWLLEN CLWLMRUC CLWLUSEQ DEFCLXQ MONACLS PSCLUS QMID REPOS \
+             REPOSNL STATACLS",
+        ),
+        (
+            "EVENT",
+            "AUTHOREV CHADEV CHLEV CMDEV CONFIGEV INHIBTEV LOCALEV LOGGEREV PERFMEV REMOTEEV SSLEV \
+             STRSTPEV",
+        ),
+        ("PUBSUB", "PARENT PSCLUS PSMODE PSNPMSG PSNPRES PSRTYCNT PSSYNCPT TREELIFE"),
+        (
+            "SYSTEM",
+            "ACCTCONO ACCTINT ACCTMQI ACCTQ ACTIVREC ACTVCONO ACTVTRC ALTDATE ALTTIME CCSID CMDLEVEL \
+             COMMANDQ CONNAUTH CRDATE CRTIME CUSTOM DEADQ DESCR DISTL MARKINT MAXHANDS MAXMSGL \
+             MAXPROPL MAXPRTY MAXUMSGS MONQ PLATFORM ROUTEREC SCMDSERV STATINT STATMQI STATQ SYNCPT \
+             TRIGINT VERSION",
+        ),
+    ],
+    absent: &[],
+};
+
+impl View {
+    /// Every keyword that can be asked for.
+    pub fn keywords(&self) -> impl Iterator<Item = &'static str> {
+        self.rows.iter().map(|row| row.keyword).chain(self.groups.iter().map(|(group, _)| *group))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::table::find;
+
+    #[test]
+    fn views_name_only_their_own_rows() {
+        for view in [QUEUE, QUEUE_STATUS, QUEUE_HANDLE, QUEUE_MANAGER] {
+            let grouped = view.groups.iter().flat_map(|(_, members)| members.split(' '));
+            for keyword in grouped.chain(view.always.iter().chain(view.selectors).copied()) {
+                assert!(find(view.rows, keyword).is_some(), "{keyword} in {}", view.heading);
+            }
+        }
+    }
+}
