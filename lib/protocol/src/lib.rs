@@ -1,1 +1,11 @@
-//! What PairMQ's processes say to each other.
+//! What PairMQ's processes say to each other, and where they meet. It sends nothing itself.
+//!
+//! [`link`] is a versioned format, since an application's library and the queue manager are
+//! upgraded apart. The other messages pass only between processes of one build.
+
+pub mod controller;
+pub mod home;
+pub mod ids;
+pub mod link;
+pub mod operator;
+pub mod stored;

@@ -1,0 +1,234 @@
+//! What agents and the other processes say to the controller, and what it says back.
+
+use mqi::{CommandOutcome, GetOptions, Id, OpenOptions, PutOptions, QueueName, Reason};
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{
+    ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
+};
+use crate::stored::Key;
+
+/// Arenas are leased in whole blocks. The first block of each is its header.
+pub const BLOCK_BYTES: u64 = 256 * 1024;
+
+/// A body is the message descriptor and then the data.
+pub const DESCRIPTOR_BYTES: u32 = 356;
+const _: () = assert!(DESCRIPTOR_BYTES as usize == size_of::<mqi::MessageDescriptor>());
+
+macro_rules! messages {
+    ($($item:item)*) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)] $item)* };
+}
+
+messages! {
+    pub enum ToController {
+        /// Starts a link. With an application it may also start the connection.
+        Attach { link: LinkId, application: Option<Application>, unanswered: SyncId },
+        Detach { link: LinkId },
+        Call { link: LinkId, sync: SyncId, call: Call },
+        /// The client has the reply, so the body that it names may go.
+        Acknowledge { link: LinkId, sync: SyncId },
+        Lease { request: u32, arena: ArenaId, bytes: u32 },
+        Return { lease: LeaseId },
+
+        /// A journal process has started, and takes over the journal's lanes.
+        JournalUp { arena_bytes: u64 },
+        /// What the journal has made durable, and how much more it promises to take.
+        Synced { through: JobNumber, space: Space },
+        /// The answer to [`Job::Restore`]. A body's value is left out.
+        Restored { job: JobNumber, entries: Vec<(Key, Vec<u8>)>, last: bool },
+        /// The answer to [`Job::Load`].
+        Loaded { job: JobNumber, unreadable: Vec<Sequence> },
+        /// The answer to any other job outside [`Lane::Writes`].
+        Done { lane: Lane, job: JobNumber },
+        /// A cache manager serves this arena. A newer generation ends the older one.
+        CacheUp { arena: ArenaId, arena_bytes: u64, limit_bytes: u64 },
+
+        /// From the consistency manager.
+        Settle(Leftover),
+    }
+
+    pub enum FromController {
+        Attached { link: LinkId, result: Attachment },
+        Reply { link: LinkId, sync: SyncId, reply: Reply },
+        /// The call was not accepted yet. The agent sends it again.
+        Again { link: LinkId, sync: SyncId, when: Again },
+        Leased { request: u32, result: Grant },
+        Job { lane: Lane, number: JobNumber, job: Job },
+        Settled { leftover: Leftover, found: Found },
+    }
+
+    pub struct Application {
+        pub name: String,
+        pub user: String,
+        pub pid: i32,
+    }
+
+    pub enum Attachment {
+        Linked { coded_char_set_id: i32 },
+        /// The connection has ended, but the unanswered request is known to have succeeded.
+        Outcome(Reply),
+        /// The connection has ended, and the unanswered request did nothing that lasts.
+        Gone,
+        Refused(Reason),
+        /// The queue manager is still recovering.
+        NotYet,
+    }
+
+    pub enum Call {
+        Open { queue: QueueName, options: OpenOptions },
+        Close { handle: HandleId },
+        Put(Put),
+        Get(Get),
+        Commit,
+        Backout,
+        Disconnect,
+        /// MQSC. A long listing comes in pages, each after the last one's `more`.
+        Command { text: String, after: Option<String> },
+        /// The agent found the request wrong. It is still numbered and answered like any other.
+        Invalid(Reason),
+    }
+
+    #[derive(Copy, Eq, Hash)]
+    pub enum Target {
+        Handle(HandleId),
+        Name(QueueName),
+    }
+
+    pub struct Put {
+        pub target: Target,
+        pub options: PutOptions,
+        pub priority: i32,
+        pub persistence: i32,
+        pub expiry: i32,
+        pub msg_id: Id,
+        pub correl_id: Id,
+        pub put_unix_ms: i64,
+        pub data_bytes: u32,
+        /// None while the agent does not know which arena the body belongs in.
+        pub place: Option<Place>,
+    }
+
+    #[derive(Copy)]
+    pub struct Get {
+        pub handle: HandleId,
+        pub options: GetOptions,
+        /// None waits without limit.
+        pub wait_ms: Option<u32>,
+        pub msg_id: Id,
+        pub correl_id: Id,
+        pub buffer_bytes: u32,
+    }
+
+    /// Where a body lies within a lease.
+    #[derive(Copy, Eq, Default)]
+    pub struct Place {
+        pub lease: LeaseId,
+        pub offset: u32,
+    }
+
+    /// Where bytes lie within an arena.
+    #[derive(Copy, Eq)]
+    pub struct Extent {
+        pub arena: ArenaId,
+        pub offset: u64,
+        pub bytes: u32,
+    }
+
+    pub enum Reply {
+        Done,
+        Failed(Reason),
+        Opened(HandleId),
+        Put(Receipt),
+        Got(Delivery),
+        Command { outcome: CommandOutcome, text: String, more: Option<String> },
+    }
+
+    #[derive(Copy)]
+    pub struct Receipt {
+        pub warning: Reason,
+        pub msg_id: Id,
+        pub correl_id: Id,
+        pub put_unix_ms: i64,
+    }
+
+    /// A body, and the descriptor fields that only the controller knows.
+    #[derive(Copy)]
+    pub struct Delivery {
+        pub warning: Reason,
+        pub body: Extent,
+        pub msg_id: Id,
+        pub correl_id: Id,
+        pub priority: u8,
+        pub persistent: bool,
+        pub backout_count: i32,
+        pub expiry: i32,
+    }
+
+    #[derive(Copy)]
+    pub enum Again {
+        /// With the body written into this arena.
+        Into(ArenaId),
+        /// In a moment, when the journal or a cache manager has caught up.
+        Soon,
+    }
+
+    #[derive(Copy)]
+    pub enum Grant {
+        Leased { lease: LeaseId, extent: Extent },
+        Soon,
+        ArenaEnded,
+        Refused(Reason),
+    }
+
+    /// A part of the outbox, whose jobs one process does in order.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Lane {
+        Writes,
+        /// The journal's other jobs, which must not wait for a batch to fill.
+        Reads,
+        Cache(ArenaId),
+    }
+
+    pub enum Job {
+        Write {
+            operations: Vec<Operation>,
+            /// Someone waits for it. Other writes may linger to share a sync.
+            urgent: bool,
+            /// A batch may end here. It is false in the middle of a long commit.
+            boundary: bool,
+        },
+        /// Make room on the disk for this much.
+        Reserve { bytes: u64 },
+        Restore { after: Option<Key> },
+        /// Read these bodies, of these lengths, end to end into the extent.
+        Load { extent: Extent, bodies: Vec<(Sequence, u32)> },
+        /// Return the extent's memory to the system.
+        Release { extent: Extent },
+    }
+
+    pub enum Operation {
+        Put(Key, #[serde(with = "serde_bytes")] Vec<u8>),
+        PutBody(Sequence, Extent),
+        Delete(Key),
+    }
+
+    #[derive(Copy, Default)]
+    pub struct Space {
+        pub room_bytes: u64,
+        /// The journal has just failed to get more.
+        pub full: bool,
+    }
+
+    /// What a death has left open.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Leftover {
+        Connection(ConnectionId),
+        Agent(ProcessId),
+    }
+
+    pub enum Found {
+        Nothing,
+        Connection { application: Application, handles: usize, uncommitted: usize },
+        Agent { links: usize, leases: usize },
+    }
+}

@@ -1,0 +1,225 @@
+//! The client link, version 1: what an application's library and an agent exchange.
+//!
+//! After the greeting a link is two byte streams of frames, so it runs alike over shared memory
+//! and over a socket. Integers are little-endian. `docs/link.md` has the conversation.
+
+use mqi::{
+    CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
+    Reason, Text,
+};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+use crate::ids::{ConnectionId, HandleId, SyncId};
+
+pub const MAGIC: [u8; 4] = *b"PMQL";
+pub const VERSION: u16 = 1;
+
+/// The largest payload of a frame: the largest message, and room for what goes with it.
+pub const MAX_PAYLOAD_BYTES: usize = MAX_MESSAGE_BYTES + 4096;
+pub const MAX_COMMAND_BYTES: usize = 32 * 1024;
+
+/// A client acknowledges a reply of this size at once. Its next request does for a smaller one.
+pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
+
+/// The region of a local link. A sleeper sets its flag, and is woken by a byte on the socket.
+///
+/// ```text
+/// 0          64          128             128 + RING_SPAN
+/// | agent    | client    | requests ...  | replies ...   |
+/// | asleep   | asleep    | stream ring   | stream ring   |
+/// ```
+pub mod region {
+    pub const AGENT_ASLEEP: usize = 0;
+    pub const CLIENT_ASLEEP: usize = 64;
+    pub const RING_CAPACITY: usize = 64 * 1024;
+    /// A ring's capacity, and room for its header.
+    pub const RING_SPAN: usize = RING_CAPACITY + 512;
+    pub const REQUESTS: usize = 128;
+    pub const REPLIES: usize = REQUESTS + RING_SPAN;
+    pub const BYTES: usize = REPLIES + RING_SPAN;
+}
+
+macro_rules! layouts {
+    ($($item:item)*) => {
+        $(
+            #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
+            #[repr(C)]
+            $item
+        )*
+    };
+}
+
+layouts! {
+    /// The first thing that a caller sends on the queue manager's socket.
+    pub struct Greeting {
+        pub magic: [u8; 4],
+        pub version: u16,
+        pub purpose: Purpose,
+        pub connection: ConnectionId,
+    }
+
+    #[derive(PartialEq, Eq)]
+    pub struct Purpose(pub u16);
+
+    /// The answer to a greeting. For a local link it carries the region's descriptor.
+    pub struct Welcome {
+        pub magic: [u8; 4],
+        pub version: u16,
+        pub reserved: u16,
+        pub refusal: Reason,
+    }
+
+    pub struct Header {
+        pub payload_bytes: u32,
+        pub kind: Kind,
+        /// A reply repeats its request's.
+        pub sync: SyncId,
+    }
+
+    #[derive(PartialEq, Eq)]
+    pub struct Kind(pub u32);
+
+    /// The first frame of every link. Its sync ID is that of the unanswered request, if any.
+    pub struct Attach {
+        pub link_number: u32,
+        /// 1 until the client has seen this connection attached once, and then 0.
+        pub may_create: u32,
+        pub application: Text<28>,
+    }
+
+    pub struct Open {
+        pub options: OpenOptions,
+        pub queue: Text<48>,
+    }
+
+    /// The data follows.
+    pub struct Put {
+        /// 0 for a put1, which names its queue.
+        pub handle: HandleId,
+        pub options: PutOptions,
+        pub queue: Text<48>,
+        pub descriptor: MessageDescriptor,
+    }
+
+    pub struct Get {
+        pub handle: HandleId,
+        pub options: GetOptions,
+        /// Negative waits without limit.
+        pub wait_ms: i32,
+        pub buffer_bytes: u32,
+        pub msg_id: Id,
+        pub correl_id: Id,
+    }
+
+    /// MQSC follows, in UTF-8.
+    pub struct Command {
+        /// The `more` of the last page, or blank.
+        pub after: Text<64>,
+    }
+
+    pub struct PutDone {
+        pub warning: Reason,
+        pub reserved: u32,
+        pub put_unix_ms: i64,
+        pub msg_id: Id,
+        pub correl_id: Id,
+    }
+
+    /// As much of the data follows as the buffer takes.
+    pub struct Got {
+        pub warning: Reason,
+        pub data_bytes: u32,
+        pub descriptor: MessageDescriptor,
+    }
+
+    /// The response follows, in UTF-8.
+    pub struct CommandDone {
+        /// An index into [`COMMAND_OUTCOMES`].
+        pub outcome: u32,
+        /// Blank on the last page.
+        pub more: Text<64>,
+    }
+}
+
+pub const COMMAND_OUTCOMES: [CommandOutcome; 3] =
+    [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
+
+impl Purpose {
+    /// Stays open and silent for as long as the application holds the connection.
+    pub const LIFELINE: Self = Self(1);
+    pub const LINK: Self = Self(2);
+    /// A command of the same build, which goes on in [`crate::operator`]'s messages.
+    pub const OPERATOR: Self = Self(3);
+}
+
+/// Each kind names its payload, if it has one.
+impl Kind {
+    /// [`Attach`]
+    pub const ATTACH: Self = Self(1);
+    /// [`Open`]
+    pub const OPEN: Self = Self(2);
+    /// [`HandleId`]
+    pub const CLOSE: Self = Self(3);
+    /// [`Put`]
+    pub const PUT: Self = Self(4);
+    /// [`Get`]
+    pub const GET: Self = Self(5);
+    pub const COMMIT: Self = Self(6);
+    pub const BACKOUT: Self = Self(7);
+    pub const DISCONNECT: Self = Self(8);
+    /// [`Command`]
+    pub const COMMAND: Self = Self(9);
+    /// Has no reply, and the sync ID of the reply that it acknowledges.
+    pub const ACKNOWLEDGE: Self = Self(10);
+
+    /// [`mqi::Context`]
+    pub const ATTACHED: Self = Self(101);
+    /// Answers an attach: the connection has ended. If the unanswered request succeeded, its
+    /// reply comes before this.
+    pub const GONE: Self = Self(102);
+    pub const DONE: Self = Self(103);
+    /// [`Reason`]
+    pub const FAILED: Self = Self(104);
+    /// [`HandleId`]
+    pub const OPENED: Self = Self(105);
+    /// [`PutDone`]
+    pub const PUT_DONE: Self = Self(106);
+    /// [`Got`]
+    pub const GOT: Self = Self(107);
+    /// [`CommandDone`]
+    pub const COMMAND_DONE: Self = Self(108);
+    /// [`Reason`]. Answers an attach.
+    pub const REFUSED: Self = Self(109);
+}
+
+impl Greeting {
+    pub fn new(purpose: Purpose, connection: ConnectionId) -> Self {
+        Self { magic: MAGIC, version: VERSION, purpose, connection }
+    }
+}
+
+impl Welcome {
+    /// [`Reason::NONE`] admits the caller.
+    pub fn new(refusal: Reason) -> Self {
+        Self { magic: MAGIC, version: VERSION, reserved: 0, refusal }
+    }
+}
+
+impl Header {
+    pub const BYTES: usize = size_of::<Self>();
+
+    /// The header of a frame. The caller has kept the payload within [`MAX_PAYLOAD_BYTES`].
+    pub fn new(kind: Kind, sync: SyncId, payload_bytes: usize) -> Self {
+        let payload_bytes = u32::try_from(payload_bytes).expect("a payload is within its limit");
+        Self { payload_bytes, kind, sync }
+    }
+
+    /// How many more bytes the frame that starts `received` needs. None if it is oversized.
+    pub fn missing_bytes(received: &[u8]) -> Option<usize> {
+        let Ok((header, payload)) = Self::read_from_prefix(received) else {
+            return Some(Self::BYTES - received.len());
+        };
+        let payload_bytes = header.payload_bytes as usize;
+        (payload_bytes <= MAX_PAYLOAD_BYTES).then(|| payload_bytes - payload.len())
+    }
+}

@@ -1,0 +1,56 @@
+//! The keys under which the controller's state lies in the journal.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{ConnectionId, Sequence};
+
+/// Recovery reads kinds in this order, so each follows those it refers to. The numbers are
+/// part of the journal's format. Kind 0 is the journal process's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[repr(u8)]
+pub enum Kind {
+    Counter = 1,
+    Manager = 2,
+    Queue = 3,
+    Outcome = 4,
+    Message = 5,
+    Body = 6,
+}
+
+impl Kind {
+    pub fn from_number(number: u8) -> Option<Self> {
+        [Self::Counter, Self::Manager, Self::Queue, Self::Outcome, Self::Message, Self::Body]
+            .into_iter()
+            .find(|&kind| kind as u8 == number)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    pub kind: Kind,
+    pub id: u128,
+}
+
+impl Key {
+    pub const COUNTER: Self = Self { kind: Kind::Counter, id: 0 };
+    pub const MANAGER: Self = Self { kind: Kind::Manager, id: 0 };
+
+    pub fn queue(id: u64) -> Self {
+        Self { kind: Kind::Queue, id: id.into() }
+    }
+
+    pub fn outcome(connection: ConnectionId) -> Self {
+        Self { kind: Kind::Outcome, id: zerocopy::transmute!(connection) }
+    }
+
+    pub fn message(sequence: Sequence) -> Self {
+        Self { kind: Kind::Message, id: sequence.0.into() }
+    }
+
+    pub fn body(sequence: Sequence) -> Self {
+        Self { kind: Kind::Body, id: sequence.0.into() }
+    }
+}
+
+/// The most that the journal adds to a value, for counting the space that it has granted.
+pub const ENTRY_OVERHEAD_BYTES: u64 = 64;
