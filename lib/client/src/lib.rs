@@ -1,1 +1,39 @@
 //! The Rust interface to PairMQ.
+//!
+//! A [`Connection`] numbers each request, keeps it until it is answered, and sends it again over a
+//! new link if a process of the queue manager dies. So a call returns its true result, and the
+//! caller never sees a takeover. The crate starts no thread and installs no signal handler.
+//!
+//! ```no_run
+//! use pairmq_client::{Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions};
+//!
+//! # fn main() -> Result<(), pairmq_client::Error> {
+//! let mut connection = Connection::connect("QM1")?;
+//! let orders = connection.open("ORDERS", OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED)?;
+//!
+//! let mut descriptor =
+//!     MessageDescriptor { persistence: MessageDescriptor::PERSISTENT, ..Default::default() };
+//! connection.put(orders, &mut descriptor, PutOptions::NONE, b"one order")?;
+//!
+//! let message = connection.get(orders, &Get::new(GetOptions::SYNCPOINT))?;
+//! assert_eq!(message.data, b"one order");
+//! connection.commit()?;
+//! connection.disconnect()
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod connection;
+mod error;
+mod get;
+mod local;
+mod session;
+
+pub use connection::{CommandResponse, Connection, Queue};
+pub use error::Error;
+pub use get::{Get, Message};
+pub use mqi::{
+    CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
+    Reason, Text,
+};

@@ -11,6 +11,7 @@ pub mod clock;
 pub mod codec;
 pub mod crash;
 mod doorbell;
+mod duplex;
 mod huge_pages;
 mod liveness_lock;
 mod pid_fd;
@@ -23,6 +24,7 @@ mod word;
 mod yielder;
 
 pub use doorbell::Doorbell;
+pub use duplex::Duplex;
 pub use huge_pages::HugePages;
 pub use liveness_lock::{Held, LivenessLock};
 pub use pid_fd::PidFd;

@@ -7,7 +7,7 @@ use libmqm_sys as mq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, transmute};
 
-use crate::{PutOptions, QueueManagerName, Reason};
+use crate::{PutOptions, Reason};
 
 /// A blank-padded character field.
 #[derive(
@@ -207,10 +207,6 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn queue_manager_name(&self) -> Option<QueueManagerName> {
-        QueueManagerName::from_field(&self.queue_manager).ok()
-    }
-
     /// Sets the context fields that `options` leave to the queue manager.
     pub fn stamp(&self, descriptor: &mut MessageDescriptor, options: PutOptions, unix_ms: i64) {
         if options.has(PutOptions::SET_ALL_CONTEXT) {

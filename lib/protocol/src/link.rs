@@ -3,6 +3,8 @@
 //! After the greeting a link is two byte streams of frames, so it runs alike over shared memory
 //! and over a socket. Integers are little-endian. `docs/link.md` has the conversation.
 
+use std::time::Duration;
+
 use mqi::{
     CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
     Reason, Text,
@@ -21,23 +23,8 @@ pub const MAX_COMMAND_BYTES: usize = 32 * 1024;
 /// A client acknowledges a reply of this size at once. Its next request does for a smaller one.
 pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
 
-/// The region of a local link. A sleeper sets its flag, and is woken by a byte on the socket.
-///
-/// ```text
-/// 0          64          128             128 + RING_SPAN
-/// | agent    | client    | requests ...  | replies ...   |
-/// | asleep   | asleep    | stream ring   | stream ring   |
-/// ```
-pub mod region {
-    pub const AGENT_ASLEEP: usize = 0;
-    pub const CLIENT_ASLEEP: usize = 64;
-    pub const RING_CAPACITY: usize = 64 * 1024;
-    /// A ring's capacity, and room for its header.
-    pub const RING_SPAN: usize = RING_CAPACITY + 512;
-    pub const REQUESTS: usize = 128;
-    pub const REPLIES: usize = REQUESTS + RING_SPAN;
-    pub const BYTES: usize = REPLIES + RING_SPAN;
-}
+/// How long a new incarnation remembers how each old connection's last durable request ended.
+pub const OUTCOME_KEPT: Duration = Duration::from_secs(3600);
 
 macro_rules! layouts {
     ($($item:item)*) => {

@@ -1,0 +1,134 @@
+//! Reaching a queue manager on this host: its socket, and a link over shared memory.
+
+use std::io;
+use std::os::fd::OwnedFd;
+
+use ipc::socket::{self, Received};
+use ipc::{Duplex, Yielder};
+use protocol::home::Folder;
+use protocol::ids::ConnectionId;
+use protocol::link::{Greeting, Purpose, Welcome};
+use zerocopy::{FromBytes, IntoBytes};
+
+use crate::session::{Broken, Dial, Dialled, Stream};
+use crate::{Error, Reason};
+
+/// Makes the links of one connection, and holds its lifeline.
+pub struct Local {
+    folder: Folder,
+    connection: ConnectionId,
+    admitted: bool,
+    /// One whose greeting got no answer may be watched all the same, so it stays open too.
+    lifelines: Vec<OwnedFd>,
+}
+
+impl Local {
+    pub fn new(folder: Folder, connection: ConnectionId) -> Self {
+        Self { folder, connection, admitted: false, lifelines: Vec::new() }
+    }
+
+    /// The socket and, unless it hung up first, the descriptors that came with its welcome.
+    fn greet(&self, purpose: Purpose) -> Result<(OwnedFd, Option<Vec<OwnedFd>>), Error> {
+        let socket = socket::connect(&self.folder.socket()).map_err(|e| self.unreachable(&e))?;
+        // A refusal may be waiting even if this fails.
+        let _ = socket::send(&socket, Greeting::new(purpose, self.connection).as_bytes(), &[]);
+        let mut buffer = [0; 64];
+        loop {
+            let received = socket::wait_readable(&socket, None)
+                .and_then(|_| socket::receive(&socket, &mut buffer))
+                .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
+            let (length, descriptors) = match received {
+                Received::Nothing => continue,
+                Received::HungUp => return Ok((socket, None)),
+                Received::Message { length, descriptors } => (length, descriptors),
+            };
+            return match Welcome::read_from_prefix(&buffer[..length]) {
+                Ok((Welcome { refusal: Reason::NONE, .. }, _)) => Ok((socket, Some(descriptors))),
+                Ok((welcome, _)) => Err(welcome.refusal.into()),
+                Err(_) => Err(Reason::Q_MGR_NOT_AVAILABLE.into()),
+            };
+        }
+    }
+
+    fn unreachable(&self, error: &io::Error) -> Error {
+        let name = self.folder.name();
+        match error.kind() {
+            io::ErrorKind::PermissionDenied => {
+                Error::because(Reason::NOT_AUTHORIZED, format!("{name} belongs to another user"))
+            }
+            io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused => {
+                Error::because(Reason::Q_MGR_NOT_AVAILABLE, format!("{name} is not running"))
+            }
+            _ => Error::because(Reason::RESOURCE_PROBLEM, error),
+        }
+    }
+}
+
+impl Dial for Local {
+    fn dial(&mut self) -> Dialled {
+        if !self.admitted {
+            let (lifeline, welcome) = self.greet(Purpose::LIFELINE)?;
+            self.lifelines.push(lifeline);
+            self.admitted = welcome.is_some();
+            if !self.admitted {
+                return Ok(None);
+            }
+        }
+        let (socket, welcome) = self.greet(Purpose::LINK)?;
+        let Some(region) = welcome.and_then(|mut descriptors| descriptors.pop()) else {
+            return Ok(None);
+        };
+        let duplex = Duplex::join(socket, region)
+            .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
+        Ok(Some(Box::new(SharedMemory { duplex, yielder: Yielder::new() })))
+    }
+}
+
+struct SharedMemory {
+    duplex: Duplex,
+    yielder: Yielder,
+}
+
+impl SharedMemory {
+    fn wait_until(&mut self, ready: fn(&Duplex) -> bool) -> Result<(), Broken> {
+        let duplex = &self.duplex;
+        if self.yielder.poll(|| ready(duplex)) {
+            return Ok(());
+        }
+        duplex.sleep_flag().announce();
+        let mut agent_lives = true;
+        while agent_lives && !ready(duplex) {
+            agent_lives = socket::wait_readable(duplex, None).is_ok() && duplex.take_wake_up();
+        }
+        duplex.sleep_flag().clear();
+        // What an agent wrote before it went still counts.
+        if ready(duplex) { Ok(()) } else { Err(Broken) }
+    }
+}
+
+impl Stream for SharedMemory {
+    fn write_all(&mut self, mut parts: [&[u8]; 3]) -> Result<(), Broken> {
+        loop {
+            let mut written = self.duplex.write(&parts).map_err(|_| Broken)?;
+            for part in &mut parts {
+                let (sent, rest) = part.split_at(written.min(part.len()));
+                written -= sent.len();
+                *part = rest;
+            }
+            if parts.iter().all(|part| part.is_empty()) {
+                return Ok(());
+            }
+            self.wait_until(Duplex::has_room)?;
+        }
+    }
+
+    fn read_exact(&mut self, output: &mut Vec<u8>, mut bytes: usize) -> Result<(), Broken> {
+        loop {
+            bytes -= self.duplex.read(output, bytes).map_err(|_| Broken)?;
+            if bytes == 0 {
+                return Ok(());
+            }
+            self.wait_until(Duplex::has_data)?;
+        }
+    }
+}
