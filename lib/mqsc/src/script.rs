@@ -96,6 +96,10 @@ impl Script {
         Some(statement)
     }
 
+    pub fn lines_read(&self) -> u64 {
+        self.lines_read
+    }
+
     /// Whether the next line continues a command.
     pub fn is_continued(&self) -> bool {
         self.continuation.is_some()
