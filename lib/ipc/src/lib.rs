@@ -14,6 +14,8 @@ mod doorbell;
 mod duplex;
 mod huge_pages;
 mod liveness_lock;
+#[cfg(test)]
+mod models;
 mod pid_fd;
 mod readiness;
 mod region;
