@@ -11,8 +11,8 @@ use crate::standing::Standing;
 
 /// The most that one checkpoint's encoded records may take: 8 bytes short of 8 MiB.
 ///
-/// A larger checkpoint is still applied, but evicts the backup. A single entry that is larger
-/// evicts every backup that tries to join, for as long as it exists.
+/// A larger checkpoint is still applied, but evicts the backup. Keep each entry 64 KiB below
+/// this: it shares a slice of the fill, and one that cannot be sent evicts every new backup.
 pub const CHECKPOINT_BYTES_MAX: usize = RING_CAPACITY - FRAME_HEADER_BYTES - COUNT_BYTES;
 
 /// The backup is woken once for this many bytes, which bounds what a takeover has to drain.
