@@ -81,7 +81,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { segment_bytes: 8 << 20, room_bytes: 4 << 20, store_id: None }
+        Self { segment_bytes: 4 << 20, room_bytes: 3 << 20, store_id: None }
     }
 }
 

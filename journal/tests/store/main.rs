@@ -1,0 +1,11 @@
+//! The keyed store, seen through its public interface.
+
+mod basics;
+mod damage;
+mod fixture;
+mod golden;
+mod interruptions;
+mod measure;
+mod model;
+mod real_disk;
+mod space;
