@@ -1,0 +1,20 @@
+//! Traffic, a throwaway queue manager and a verdict, for the demo, the bench and the tests.
+//!
+//! A [`Workload`] runs against a [`Scratch`] queue manager and keeps a [`History`] of what it did
+//! and was told. The verdict comes from that history alone, never from the queue manager's counts.
+
+mod body;
+mod check;
+mod history;
+mod report;
+mod scratch;
+mod wait;
+mod worker;
+mod workload;
+
+pub use history::{History, Label, Outcome, Unit};
+pub use protocol::operator::{Role, Status};
+pub use report::Report;
+pub use scratch::Scratch;
+pub use wait::{PATIENCE, wait_until};
+pub use workload::{Persistence, Plan, Progress, Workload};
