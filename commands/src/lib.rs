@@ -1,1 +1,19 @@
-//! The operator's commands.
+//! The operator's commands, one module each.
+//!
+//! They see a queue manager only from outside: its folder, its supervisor's socket and the client.
+
+pub mod amqsget;
+pub mod amqsput;
+pub mod crtmqm;
+pub mod dltmqm;
+pub mod dspmq;
+pub mod endmqm;
+pub mod pairmq;
+pub mod runmqsc;
+pub mod strmqm;
+
+mod detach;
+mod failure;
+mod flags;
+mod home_change;
+mod target;

@@ -1,0 +1,7 @@
+//! The journal.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    journal::main()
+}

@@ -1,0 +1,7 @@
+//! A cache manager.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    cache_manager::main()
+}

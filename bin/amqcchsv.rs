@@ -1,0 +1,7 @@
+//! The supervisor.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    supervisor::main()
+}

@@ -1,0 +1,7 @@
+//! Gets messages and prints them.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::amqsget::main()
+}

@@ -1,0 +1,7 @@
+//! An agent.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    agent::main()
+}

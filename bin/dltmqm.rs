@@ -1,0 +1,7 @@
+//! Deletes a queue manager.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::dltmqm::main()
+}

@@ -1,0 +1,7 @@
+//! Lists the queue managers.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::dspmq::main()
+}

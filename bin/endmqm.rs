@@ -1,0 +1,7 @@
+//! Ends a queue manager.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::endmqm::main()
+}

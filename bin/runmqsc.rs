@@ -1,0 +1,7 @@
+//! Runs MQSC commands.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::runmqsc::main()
+}

@@ -1,0 +1,7 @@
+//! Starts a queue manager.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::strmqm::main()
+}

@@ -1,0 +1,116 @@
+//! `strmqm`: starts a queue manager in the background.
+
+use std::fs::{self, File, TryLockError};
+use std::process::{ExitCode, ExitStatus};
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use ipc::PidFd;
+use process::operator;
+use process::run_state::{self, RunState};
+use protocol::home::Folder;
+use protocol::operator::{Answer, Request};
+
+use crate::failure::{Code, Failure};
+use crate::flags::Effect::{Does, RefusedBecause};
+use crate::flags::{Arguments, Flag, Syntax};
+use crate::{detach, target};
+
+const SYNTAX: Syntax = Syntax {
+    command: "strmqm",
+    operand: "[QMGR]",
+    about: "Starts a queue manager, and returns once it is running and protected.",
+    flags: &[
+        Flag("-z", Does("Print only failures")),
+        Flag("-c", RefusedBecause("default objects are reset with runmqsc")),
+        Flag("-ic", RefusedBecause("no script runs at start; give it to runmqsc")),
+        Flag("-ii", RefusedBecause("there is no qm.ini")),
+        Flag("-r", RefusedBecause("there is no backup queue manager to replay a log into")),
+        Flag("-x", RefusedBecause("there are no standby instances")),
+    ],
+    misuse: Code::BadParameter,
+};
+
+const POLL_PAUSE: Duration = Duration::from_millis(5);
+
+pub fn main() -> ExitCode {
+    SYNTAX.run(start)
+}
+
+fn start(arguments: &Arguments) -> Result<(), Failure> {
+    let home = target::home()?;
+    let folder = target::find_or_default(&home, arguments.operand.as_deref())?;
+    let name = folder.name();
+    let _sole_starter = become_sole_starter(&folder)?;
+    let (state, _) = run_state::read(&folder);
+    if state.is_live() {
+        return Err(target::still_live(state));
+    }
+
+    arguments.say(format!("IBM MQ queue manager '{name}' starting."));
+    let last_ending = ending_time(&folder);
+    let program = target::installation()?.join("amqcchsv");
+    let launcher = detach::spawn(&program, name.as_str(), home.path())
+        .map_err(Failure::of_step("run", &program))?;
+    wait_until_protected(&folder, &launcher, last_ending)?;
+    arguments.say(format!("IBM MQ queue manager '{name}' started."));
+    Ok(())
+}
+
+/// Without this, the loser of two starts could take the winner's run for its own.
+fn become_sole_starter(folder: &Folder) -> Result<File, Failure> {
+    let file = File::open(folder.path()).map_err(Failure::of_step("open", folder.path()))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(target::still_live(RunState::Starting)),
+        Err(TryLockError::Error(error)) => Err(Failure::of_step("lock", folder.path())(error)),
+    }
+}
+
+/// There is no time limit, since recovery takes as long as the journal is large.
+fn wait_until_protected(
+    folder: &Folder,
+    launcher: &PidFd,
+    last_ending: Option<SystemTime>,
+) -> Result<(), Failure> {
+    loop {
+        let has_exited = launcher.wait_exit(Some(Duration::ZERO)).unwrap_or(false);
+        let (state, cause) = run_state::read(folder);
+        if has_exited && state.is_live() {
+            return Err(target::still_live(state));
+        }
+        if has_exited {
+            // If it failed before its run began, the recorded cause is an earlier run's.
+            let cause = cause.filter(|_| ending_time(folder) != last_ending);
+            return Err(not_started(folder, cause, launcher.reap()));
+        }
+        if state == RunState::Running
+            && let Ok(Answer::Status(status)) = operator::ask(folder, &Request::Status)
+            && status.protected
+        {
+            return Ok(());
+        }
+        thread::sleep(POLL_PAUSE);
+    }
+}
+
+fn ending_time(folder: &Folder) -> Option<SystemTime> {
+    fs::metadata(folder.run_state()).and_then(|metadata| metadata.modified()).ok()
+}
+
+fn not_started(folder: &Folder, cause: Option<String>, exit: Option<ExitStatus>) -> Failure {
+    let name = folder.name();
+    let cause = cause.unwrap_or_else(|| match exit {
+        Some(exit) if exit.success() => "it was told to end while it started".to_owned(),
+        _ => format!("it recorded no cause; run 'amqcchsv {name}' to see one"),
+    });
+    let log = folder.log(1);
+    Failure::new(
+        Code::Unexpected,
+        format!(
+            "Queue manager '{name}' did not start: {}\nIts log is {}",
+            cause.trim_end(),
+            log.display()
+        ),
+    )
+}
