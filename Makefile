@@ -1,0 +1,42 @@
+PREFIX ?= /usr/local
+CARGO ?= cargo
+CARGO_TARGET_DIR ?= target
+CFLAGS ?= -O2
+export CARGO_TARGET_DIR
+
+EXECUTABLES := $(basename $(notdir $(wildcard bin/*.rs)))
+RELEASE := $(CARGO_TARGET_DIR)/release
+BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
+
+.PHONY: build demo test bench bare-pair install interop
+
+build:
+	$(CARGO) build --release --locked
+
+demo: build
+	@"$(RELEASE)/pairmq" demo
+
+test:
+	$(CARGO) test --workspace --locked
+
+# `make bench SECTIONS="call memory"` runs only some of: stall deep call memory durable.
+bench: bare-pair
+	BARE_PAIR="$(BARE_PAIR)" $(CARGO) bench --locked --bench speed -- $(SECTIONS)
+
+bare-pair:
+	mkdir -p "$(CARGO_TARGET_DIR)"
+	$(CC) $(CFLAGS) -Wall -Wextra -pthread -o "$(BARE_PAIR)" bench/bare_pair.c
+
+# Each file is renamed into place, so a running process keeps its old one and none is seen in part.
+install: build
+	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
+	@set -e; bin="$(DESTDIR)$(PREFIX)/bin"; \
+	for name in $(EXECUTABLES); do install -m 755 "$(RELEASE)/$$name" "$$bin/.$$name.new"; done; \
+	for name in $(EXECUTABLES); do mv -f "$$bin/.$$name.new" "$$bin/$$name"; done; \
+	echo "Installed in $$bin: $(EXECUTABLES)"
+
+# Installs the last commit, not the working tree, as an outside user would get it.
+interop:
+	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; trap 'exit 1' HUP INT TERM; \
+	$(CARGO) install --git "file://$$(pwd)" --locked --root "$$root"; \
+	PATH="$$root/bin:$$PATH" interop/commands.sh

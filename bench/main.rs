@@ -1,0 +1,54 @@
+//! Measures PairMQ, each figure beside a baseline from the same run. Run it with `make bench`.
+
+mod call;
+mod durable;
+mod fixture;
+mod memory;
+mod stall;
+mod table;
+
+use std::env;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Section = (&'static str, fn() -> Result);
+
+const SECTIONS: [Section; 5] = [
+    ("stall", stall::when_empty),
+    ("deep", stall::when_deep),
+    ("call", call::run),
+    ("memory", memory::run),
+    ("durable", durable::run),
+];
+
+fn main() -> ExitCode {
+    match run(env::args().skip(1).collect()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "bench: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(mut words: Vec<String>) -> Result {
+    if words == [call::ECHO_FLAG] {
+        return call::echo();
+    }
+    // `cargo test --all-targets` runs this too, unoptimised and without the flag.
+    let Some(flag) = words.iter().position(|word| word == "--bench") else { return Ok(()) };
+    words.remove(flag);
+    let names = SECTIONS.map(|(name, _)| name);
+    if let Some(word) = words.iter().find(|word| !names.contains(&word.as_str())) {
+        return Err(format!("there is no section '{word}', only {}", names.join(", ")).into());
+    }
+    let cores = std::thread::available_parallelism()?;
+    writeln!(io::stdout(), "{cores} cores, messages of {} bytes", fixture::BODY.len())?;
+    for (name, section) in SECTIONS {
+        if words.is_empty() || words.iter().any(|word| word == name) {
+            section().map_err(|error| format!("{name}: {error}"))?;
+        }
+    }
+    Ok(())
+}
