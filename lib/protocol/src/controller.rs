@@ -228,7 +228,7 @@ messages! {
 
     pub enum Found {
         Nothing,
-        Connection { application: Application, handles: usize, uncommitted: usize },
+        Connection { application: Application, handles: u64, uncommitted: usize },
         Agent { links: usize, leases: usize },
     }
 }

@@ -101,7 +101,7 @@ layouts! {
     /// MQSC follows, in UTF-8.
     pub struct Command {
         /// The `more` of the last page, or blank.
-        pub after: Text<64>,
+        pub after: Text<80>,
     }
 
     pub struct PutDone {
@@ -124,7 +124,7 @@ layouts! {
         /// An index into [`COMMAND_OUTCOMES`].
         pub outcome: u32,
         /// Blank on the last page.
-        pub more: Text<64>,
+        pub more: Text<80>,
     }
 }
 

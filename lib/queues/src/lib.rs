@@ -1,1 +1,36 @@
-//! The queue manager as a pure state machine.
+//! The queue manager as a pure state machine. It has no I/O, clock or `unsafe`, and never sees a
+//! message's body.
+//!
+//! [`decide`] reads the [`State`] and one [`Input`], and returns records and what to say.
+//! [`State::apply`] is the only code that changes the state, on the primary and on the backup.
+//! Whatever takes more than a moment is a [`Chore`], which the state itself asks for, a slice at a
+//! time, so a successor carries on with it unprompted.
+
+mod creation;
+mod decide;
+mod slab;
+mod state;
+mod stored;
+mod treap;
+
+pub use creation::new_queue_manager;
+pub use decide::{Chore, Decision, Input, decide};
+pub use state::{Key, Phase, Record, State};
+
+/// The most messages that one decision touches.
+const SLICE: usize = 128;
+
+/// The time of a decision.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    /// Never jumps, and is the same in every process. Waits and expiry go by it.
+    pub steady_us: u64,
+    /// The wall clock, for dates and for what must outlast a restart.
+    pub unix_ms: i64,
+}
+
+impl Now {
+    fn after(self, interval: std::time::Duration) -> u64 {
+        self.steady_us.saturating_add(interval.as_micros().try_into().unwrap_or(u64::MAX))
+    }
+}

@@ -1,0 +1,175 @@
+//! A request is new, pending or answered, and only a new one is carried out.
+
+use mqi::Reason;
+use protocol::controller::{Again, Attachment, Call, FromController, Operation, Reply};
+use protocol::ids::{ConnectionId, LinkId, ProcessId, SyncId};
+use protocol::stored::Key;
+
+use super::Turn;
+use crate::slab::Slot;
+use crate::state::Change;
+use crate::state::connection::{Answer, CallState, PinnedBody, Verdict};
+use crate::state::message::Status;
+
+/// The request that is being decided.
+#[derive(Clone, Copy)]
+pub(super) struct Caller {
+    pub slot: Slot,
+    pub sync: SyncId,
+}
+
+/// Why a call was not carried out.
+pub(super) enum Refusal {
+    Fail(Reason),
+    /// It stays new.
+    Again(Again),
+}
+
+impl From<Reason> for Refusal {
+    fn from(reason: Reason) -> Self {
+        Self::Fail(reason)
+    }
+}
+
+/// A call that was carried out has been answered, or left pending.
+pub(super) type Handled = Result<(), Refusal>;
+
+/// Fails with `reason` unless the condition holds.
+pub(super) fn ensure(holds: bool, reason: Reason) -> Result<(), Reason> {
+    if holds { Ok(()) } else { Err(reason) }
+}
+
+impl Turn<'_> {
+    pub(super) fn call(&mut self, agent: ProcessId, link: LinkId, sync: SyncId, call: Call) {
+        let broken = FromController::Attached {
+            link,
+            result: Attachment::Refused(Reason::CONNECTION_BROKEN),
+        };
+        let Some(slot) = self.linked(agent, link) else { return self.say(agent, broken) };
+        let caller = Caller { slot, sync };
+        let connection = self.state.connection(slot);
+        if self.is_new(caller) {
+            self.drop_kept_body(slot);
+            let handled = self.carry_out(agent, caller, call);
+            self.conclude(caller, handled);
+        } else if sync > connection.sync {
+            self.say(agent, broken);
+        } else if let CallState::Answered(answer) = &connection.call
+            && sync == connection.sync
+        {
+            self.repeat(caller, answer);
+        }
+    }
+
+    fn is_new(&self, caller: Caller) -> bool {
+        let connection = self.state.connection(caller.slot);
+        caller.sync == connection.sync.next()
+            && matches!(connection.call, CallState::Acknowledged | CallState::Answered(_))
+    }
+
+    fn carry_out(&mut self, agent: ProcessId, caller: Caller, call: Call) -> Handled {
+        if call != Call::Disconnect {
+            self.check_ending(false)?;
+        }
+        match call {
+            Call::Open { queue, options } => return self.open(caller, queue, options),
+            Call::Close { handle } => return self.close(caller, handle),
+            Call::Put(put) => return self.put(agent, caller, &put),
+            Call::Get(get) => return self.get(caller, get),
+            Call::Command { text, after } => return self.command(caller, &text, after.as_deref()),
+            Call::Invalid(reason) => return Err(reason.into()),
+            Call::Commit => self.commit(caller),
+            Call::Backout => self.settle(caller, Verdict::Backout),
+            Call::Disconnect => self.set_call(caller, CallState::Closing),
+        }
+        Ok(())
+    }
+
+    pub(super) fn conclude(&mut self, caller: Caller, handled: Handled) {
+        let connection = self.state.connection(caller.slot);
+        match (handled, connection.agent) {
+            (Err(Refusal::Fail(reason)), _) => self.answer(caller, Reply::Failed(reason)),
+            (Err(Refusal::Again(when)), Some(agent)) => {
+                let (link, sync) = (connection.link, caller.sync);
+                self.say(agent, FromController::Again { link, sync, when });
+            }
+            _ => {}
+        }
+    }
+
+    fn repeat(&mut self, caller: Caller, answer: &Answer) {
+        match (&answer.reply, answer.body) {
+            // The body was lost before it was read, so this is the get that it costs a 2208.
+            (Reply::Got(got), Some(body)) if !self.state.space.is_current(got.body.arena) => {
+                if let Some(message) = self.state.messages.still(body.message, body.sequence)
+                    && (message.status.is_visible() || message.status == Status::GotBy(caller.slot))
+                {
+                    self.discard(body.message);
+                }
+                self.answer(caller, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
+            }
+            (reply, _) => self.reply(caller, reply.clone()),
+        }
+    }
+
+    pub(super) fn acknowledge(&mut self, agent: ProcessId, link: LinkId, sync: SyncId) {
+        if let Some(slot) = self.linked(agent, link)
+            && let connection = self.state.connection(slot)
+            && connection.sync == sync
+            && matches!(connection.call, CallState::Answered(_))
+        {
+            self.drop_kept_body(slot);
+            self.set_call(Caller { slot, sync }, CallState::Acknowledged);
+        }
+    }
+
+    /// The last reply has arrived, or never will, so its message cannot be put back any more.
+    pub(super) fn drop_kept_body(&mut self, slot: Slot) {
+        let connection = self.state.connection(slot);
+        if let CallState::Answered(Answer { body: Some(body), .. }) = &connection.call
+            && let PinnedBody { sequence, kept_on_disk: true, .. } = *body
+        {
+            let keys = [Key::outcome(connection.link.connection), Key::body(sequence)];
+            self.unhurried.extend(keys.map(Operation::Delete));
+            self.set_call(self.last_caller(slot), CallState::Acknowledged);
+        }
+    }
+
+    pub(super) fn fail_poison(&mut self, id: ConnectionId, sync: SyncId) {
+        let Some(&slot) = self.state.connections.by_id.get(&id) else { return };
+        let (caller, connection) = (Caller { slot, sync }, self.state.connection(slot));
+        let waits = connection.sync == sync && matches!(connection.call, CallState::Waiting(_));
+        if waits || self.is_new(caller) {
+            let application = &connection.application;
+            self.decision.warnings.push(format!(
+                "request {} of {:?} (pid {}) crashed the last primary, and fails with 2195",
+                sync.0, application.name, application.pid
+            ));
+            self.drop_kept_body(slot);
+            self.answer(caller, Reply::Failed(Reason::UNEXPECTED_ERROR));
+        }
+    }
+
+    pub(super) fn last_caller(&self, slot: Slot) -> Caller {
+        Caller { slot, sync: self.state.connection(slot).sync }
+    }
+
+    pub(super) fn set_call(&mut self, caller: Caller, call: CallState) {
+        self.record(Change::Call(caller.slot, caller.sync, call));
+    }
+
+    /// Saves the reply for a repeat, and sends it.
+    pub(super) fn answer(&mut self, caller: Caller, answer: impl Into<Answer>) {
+        let answer = answer.into();
+        self.reply(caller, answer.reply.clone());
+        self.set_call(caller, CallState::Answered(answer));
+    }
+
+    pub(super) fn reply(&mut self, caller: Caller, reply: Reply) {
+        let connection = self.state.connection(caller.slot);
+        if let Some(agent) = connection.agent {
+            let (link, sync) = (connection.link, caller.sync);
+            self.say(agent, FromController::Reply { link, sync, reply });
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! What the controller asks of the journal: writes, room, and bodies back.
+
+use mqi::Reason;
+use protocol::controller::{Again, BLOCK_BYTES, Job, Lane, Operation, Place};
+use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId, Sequence};
+use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key};
+use zerocopy::IntoBytes;
+
+use super::Turn;
+use super::calls::{Caller, Handled, Refusal};
+use crate::SLICE;
+use crate::slab::Slot;
+use crate::state::Change;
+use crate::state::connection::Wait;
+use crate::state::message::{Message, Status};
+use crate::state::outbox::Entry;
+use crate::state::space::Holder;
+use crate::state::tombstone::Outcome;
+use crate::stored::{self, StoredMessage};
+
+const DESCRIPTOR_DISK_BYTES: u64 = ENTRY_OVERHEAD_BYTES + size_of::<StoredMessage>() as u64;
+
+impl<'a> Turn<'a> {
+    /// A write that a call waits for. `lease` holds the body in it, if there is one.
+    pub(super) fn write(
+        &mut self,
+        operations: Vec<Operation>,
+        lease: Option<LeaseId>,
+    ) -> JobNumber {
+        self.post_write(operations, lease, true, self.may_end_batch())
+    }
+
+    /// Sends a body under syncpoint on its way, so that the commit need not wait for it.
+    pub(super) fn write_ahead(&mut self, body: Operation, lease: LeaseId) {
+        self.post_write(vec![body], Some(lease), false, self.may_end_batch());
+    }
+
+    pub(super) fn write_part(&mut self, operations: Vec<Operation>) {
+        self.post_write(operations, None, false, false);
+    }
+
+    pub(super) fn write_last_part(&mut self, operations: Vec<Operation>) -> JobNumber {
+        self.post_write(operations, None, true, true)
+    }
+
+    pub(super) fn flush_unhurried(&mut self) {
+        if !self.unhurried.is_empty() {
+            self.post_write(Vec::new(), None, false, self.may_end_batch());
+        }
+    }
+
+    fn may_end_batch(&self) -> bool {
+        self.state.connections.mid_commit.is_none()
+    }
+
+    fn post_write(
+        &mut self,
+        mut operations: Vec<Operation>,
+        lease: Option<LeaseId>,
+        urgent: bool,
+        boundary: bool,
+    ) -> JobNumber {
+        operations.splice(..0, self.unhurried.drain(..));
+        let job = Job::Write { operations, urgent, boundary };
+        self.post(Lane::Writes, Entry { job, lease, loading: None })
+    }
+
+    pub(super) fn stored(&self, message: &Message) -> Vec<u8> {
+        let queue_id = self.state.queues.slab[message.queue].definition.id;
+        StoredMessage::new(message, queue_id, self.now).as_bytes().to_vec()
+    }
+
+    pub(super) fn store(&self, message: &Message) -> Operation {
+        Operation::Put(Key::message(message.sequence), self.stored(message))
+    }
+
+    pub(super) fn forget_stored(&mut self, sequence: Sequence) {
+        self.unhurried.extend([Key::message(sequence), Key::body(sequence)].map(Operation::Delete));
+    }
+
+    /// Goes in the batch of a durable request, to tell its caller the result after a power cut.
+    pub(super) fn outcome(&self, caller: Caller, outcome: &Outcome) -> Operation {
+        let key = Key::outcome(self.state.connection(caller.slot).link.connection);
+        Operation::Put(key, stored::outcome(caller.sync, outcome))
+    }
+
+    /// Checks that the journal has granted room for a new value, and asks for it if not.
+    pub(super) fn find_room(&mut self, value_bytes: u64) -> Handled {
+        let state = self.state;
+        // Besides those of open units: its own descriptor, its overhead and its outcome.
+        let descriptors = state.messages.uncommitted_persistent_puts + 3;
+        let bytes = state.outbox.write_bytes + descriptors * DESCRIPTOR_DISK_BYTES + value_bytes;
+        if bytes <= state.disk.room_bytes {
+            return Ok(());
+        }
+        if state.disk.full {
+            return Err(Reason::RESOURCE_PROBLEM.into());
+        }
+        if state.outbox.reservations == 0 {
+            self.post(Lane::Reads, Job::Reserve { bytes }.into());
+        }
+        Err(Refusal::Again(Again::Soon))
+    }
+
+    /// Has the body in `first` read back, and those that the same get would choose next.
+    pub(super) fn load(&mut self, wait: &Wait, first: Slot) -> Result<(), Reason> {
+        let state = self.state;
+        if state.queues.slab[wait.queue].contents.loads > 0 {
+            return Ok(());
+        }
+        let chosen = state.message(first);
+        let mut bytes = chosen.body_bytes;
+        let (mut slots, mut bodies) = (vec![first], vec![(chosen.sequence, bytes)]);
+        let wanted = (wait.get.msg_id, wait.get.correl_id);
+        for (slot, next) in state.matching(wait.queue, wanted, chosen.rank().next()).take(2 * SLICE)
+        {
+            if !next.persistent || state.space.locate(next.place, next.body_bytes).is_some() {
+                continue;
+            }
+            if u64::from(bytes + next.body_bytes) > BLOCK_BYTES {
+                break;
+            }
+            bytes += next.body_bytes;
+            slots.push(slot);
+            bodies.push((next.sequence, next.body_bytes));
+        }
+        let (lease, extent) = self
+            .allocate(ArenaId::JOURNAL, bytes, Holder::Job)
+            .ok_or(Reason::STORAGE_NOT_AVAILABLE)?;
+        let (job, loading) = (Job::Load { extent, bodies }, Some((wait.queue, slots)));
+        self.post(Lane::Reads, Entry { job, lease: Some(lease), loading });
+        Ok(())
+    }
+
+    pub(super) fn loaded(&mut self, from: ProcessId, job: JobNumber, unreadable: &[Sequence]) {
+        let Some(Entry {
+            job: Job::Load { bodies, .. },
+            lease: Some(lease),
+            loading: Some(loading),
+        }) = self.finish_job(from, Lane::Reads, job)
+        else {
+            return;
+        };
+        let mut next_offset = 0;
+        for (&slot, &(sequence, bytes)) in loading.1.iter().zip(bodies) {
+            let place = Place { lease: *lease, offset: next_offset };
+            next_offset += bytes;
+            let Some(message) = self.state.messages.still(slot, sequence) else { continue };
+            if !unreadable.contains(&sequence) {
+                self.record(Change::MessageState(
+                    slot,
+                    message.status,
+                    message.backout_count,
+                    place,
+                ));
+            } else if slot == loading.1[0] && message.status.is_visible() {
+                self.set_status(slot, Status::Unreadable);
+            }
+        }
+        self.set_holder(*lease, Holder::Nobody);
+    }
+
+    /// Takes a job from the outbox. A process that no longer serves the lane is not believed,
+    /// because its successor may be about to do the same job.
+    pub(super) fn finish_job(
+        &mut self,
+        from: ProcessId,
+        lane: Lane,
+        job: JobNumber,
+    ) -> Option<&'a Entry> {
+        self.state.lanes().find(|served| *served == (lane, from))?;
+        let entry = self.state.outbox.entries.get(&(lane, job))?;
+        self.record(Change::Job(lane, job, None));
+        Some(entry)
+    }
+
+    pub(super) fn forget_synced_writes(&mut self) {
+        let state = self.state;
+        let writes = state.outbox.lane(Lane::Writes).take_while(|(job, _)| *job <= state.synced);
+        writes.take(SLICE).for_each(|(job, _)| self.record(Change::Job(Lane::Writes, job, None)));
+    }
+}

@@ -1,0 +1,128 @@
+//! Deciding: from the state and one input to records and speech. Nothing here changes the state,
+//! so a decision never sees its own records.
+
+mod calls;
+mod chores;
+mod define;
+mod display;
+mod get;
+mod handles;
+mod journal;
+mod leases;
+mod links;
+mod put;
+mod recovery;
+mod unit;
+
+use protocol::controller::{FromController, Lane, Leftover, Operation, ToController};
+use protocol::ids::{ConnectionId, JobNumber, ProcessId, SyncId};
+use protocol::operator::EndMode;
+
+pub use self::chores::Chore;
+use crate::state::outbox::Entry;
+use crate::state::{Change, Record};
+use crate::{Now, State};
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    Message(ProcessId, ToController),
+    Chore(Chore),
+    End(EndMode),
+    /// This request crashed the last primary.
+    Poison(ConnectionId, SyncId),
+}
+
+/// The speech may be sent only once the records are checkpointed.
+#[derive(Default)]
+pub struct Decision {
+    pub records: Vec<Record>,
+    pub speech: Vec<(ProcessId, FromController)>,
+    /// Lines for the log.
+    pub warnings: Vec<String>,
+}
+
+/// Adds to `decision`, whose records must be applied before the next call.
+pub fn decide(state: &State, input: Input, now: Now, decision: &mut Decision) {
+    let mut turn = Turn { state, now, decision, counter: state.counter, unhurried: Vec::new() };
+    match input {
+        Input::Message(from, message) => turn.hear(from, message),
+        Input::Chore(chore) => turn.do_chore(chore),
+        Input::End(mode) => turn.begin_ending(mode),
+        Input::Poison(connection, sync) => turn.fail_poison(connection, sync),
+    }
+    turn.finish();
+}
+
+/// One decision in the making.
+struct Turn<'a> {
+    state: &'a State,
+    now: Now,
+    decision: &'a mut Decision,
+    counter: u64,
+    /// Writes that nobody waits for. They go with the turn's next write, or by themselves.
+    unhurried: Vec<Operation>,
+}
+
+impl Turn<'_> {
+    fn hear(&mut self, from: ProcessId, message: ToController) {
+        match message {
+            ToController::Attach { link, application, unanswered } => {
+                self.attach(from, link, application, unanswered);
+            }
+            ToController::Detach { link } => self.detach(from, link),
+            ToController::Call { link, sync, call } => self.call(from, link, sync, call),
+            ToController::Acknowledge { link, sync } => self.acknowledge(from, link, sync),
+            ToController::Lease { request, arena, bytes } => {
+                self.lease(from, request, arena, bytes)
+            }
+            ToController::Return { lease } => self.take_back(from, lease),
+            ToController::JournalUp { arena_bytes } => self.journal_up(from, arena_bytes),
+            ToController::Synced { through, space } => {
+                self.record(Change::Journal(through.max(self.state.synced), space));
+            }
+            ToController::Restored { job, entries, last } => {
+                if self.finish_job(from, Lane::Reads, job).is_some() {
+                    self.restore(&entries, last);
+                }
+            }
+            ToController::Loaded { job, unreadable } => self.loaded(from, job, &unreadable),
+            ToController::Done { lane, job } => self.job_done(from, lane, job),
+            ToController::CacheUp { arena, arena_bytes, limit_bytes } => {
+                self.cache_up(from, arena, arena_bytes, limit_bytes);
+            }
+            ToController::Settle(leftover) => {
+                let found = match leftover {
+                    Leftover::Connection(connection) => self.abandon(connection),
+                    Leftover::Agent(agent) => self.settle_agent(agent),
+                };
+                self.say(from, FromController::Settled { leftover, found });
+            }
+        }
+    }
+
+    fn record(&mut self, change: Change) {
+        self.decision.records.push(Record(change));
+    }
+
+    fn say(&mut self, to: ProcessId, message: FromController) {
+        self.decision.speech.push((to, message));
+    }
+
+    fn next_number(&mut self) -> u64 {
+        self.counter += 1;
+        self.counter
+    }
+
+    fn post(&mut self, lane: Lane, entry: Entry) -> JobNumber {
+        let number = JobNumber(self.next_number());
+        self.record(Change::Job(lane, number, Some(entry)));
+        number
+    }
+
+    fn finish(mut self) {
+        self.flush_unhurried();
+        if self.counter != self.state.counter {
+            self.record(Change::Counter(self.counter));
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Connections: their link, their last call, their handles and their unit of work.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use mqi::{Id, OpenOptions};
+use protocol::controller::{Application, Get, Reply};
+use protocol::ids::{
+    ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
+};
+use serde::{Deserialize, Serialize};
+
+use super::message::{NEVER, Rank};
+use super::{Indexing, State};
+use crate::slab::{Slab, Slot};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Connection {
+    pub link: LinkId,
+    /// None while it is unlinked.
+    pub agent: Option<ProcessId>,
+    pub application: Application,
+    /// Its application has gone, so it closes as soon as its call allows.
+    pub abandoned: bool,
+    /// The journal may hold its outcome.
+    pub has_journalled: bool,
+    pub sync: SyncId,
+    pub call: CallState,
+}
+
+/// How far a connection's last call has got.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum CallState {
+    /// The client has the reply.
+    Acknowledged,
+    Answered(Answer),
+    Waiting(Wait),
+    /// A long commit is passing its messages to the journal, and has done those before this slot.
+    Staging(Slot),
+    Syncing {
+        job: JobNumber,
+        then: AfterSync,
+        answer: Answer,
+    },
+    /// A long unit of work is being released.
+    Settling(Verdict),
+    Closing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub reply: Reply,
+    pub body: Option<PinnedBody>,
+}
+
+impl From<Reply> for Answer {
+    fn from(reply: Reply) -> Self {
+        Self { reply, body: None }
+    }
+}
+
+/// The body that a reply names, which stays until the reply is acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PinnedBody {
+    pub lease: LeaseId,
+    pub message: Slot,
+    pub sequence: Sequence,
+    /// The message has left the journal, but its body stays there too.
+    pub kept_on_disk: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AfterSync {
+    Nothing,
+    Publish(Slot),
+    Remove(Slot),
+    Commit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    Commit,
+    Backout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub get: Get,
+    pub queue: Slot,
+    pub from: Rank,
+    pub since_us: u64,
+    pub deadline_us: u64,
+    /// It is not waiting for a message, but to look again once nothing is in its way.
+    pub stalled: bool,
+}
+
+/// Sorts a queue's waiters by what they want, then browsers first, then by age.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Waiter {
+    pub wanted: Wanted,
+    pub removes: bool,
+    pub since_us: u64,
+    pub connection: Slot,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wanted {
+    MsgId(Id),
+    CorrelId(Id),
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Handle {
+    pub queue: Slot,
+    pub options: OpenOptions,
+    pub exclusive: bool,
+    /// The message last browsed.
+    pub cursor: Option<(Slot, Rank)>,
+}
+
+#[derive(Default)]
+pub struct Unit {
+    pub messages: BTreeSet<Slot>,
+    pub persistent: u64,
+    per_queue: BTreeMap<Slot, u64>,
+}
+
+impl Unit {
+    pub(super) fn index(&mut self, slot: Slot, queue: Slot, persistent: bool, indexing: Indexing) {
+        indexing.member(&mut self.messages, slot);
+        indexing.count(&mut self.persistent, persistent);
+        indexing.count(self.per_queue.entry(queue).or_default(), 1_u64);
+        if let Entry::Occupied(count) = self.per_queue.entry(queue)
+            && *count.get() == 0
+        {
+            count.remove();
+        }
+    }
+}
+
+pub struct ConnectionEntry {
+    pub connection: Connection,
+    pub unit: Unit,
+    pub handles: u64,
+}
+
+/// Only linked connections count as stalled or have a deadline here.
+#[derive(Default)]
+pub struct Connections {
+    pub slab: Slab<ConnectionEntry>,
+    pub by_id: BTreeMap<ConnectionId, Slot>,
+    pub by_agent: BTreeSet<(ProcessId, Slot)>,
+    pub deadlines: BTreeSet<(u64, Slot)>,
+    pub stalled: BTreeSet<(Slot, u64, Slot)>,
+    pub syncing: BTreeSet<(JobNumber, Slot)>,
+    /// Those with a long commit, backout or close to get on with.
+    pub working: BTreeSet<Slot>,
+    /// The one whose commit is partly with the journal, so that no batch may end yet.
+    pub mid_commit: Option<Slot>,
+}
+
+impl Connections {
+    pub fn are_at_rest(&self) -> bool {
+        self.stalled.is_empty() && self.syncing.is_empty() && self.working.is_empty()
+    }
+
+    /// Whether a get on `queue` could see part of a unit of work, and so has to wait a moment.
+    pub fn are_releasing_into(&self, queue: Slot) -> bool {
+        self.working.iter().map(|&slot| &self.slab[slot]).any(|entry| {
+            matches!(entry.connection.call, CallState::Settling(_) | CallState::Closing)
+                && entry.unit.per_queue.contains_key(&queue)
+        })
+    }
+}
+
+impl State {
+    pub(crate) fn connection(&self, slot: Slot) -> &Connection {
+        &self.connections.slab[slot].connection
+    }
+
+    pub(super) fn set_connection(&mut self, slot: Slot, connection: Option<Box<Connection>>) {
+        if let Some(ConnectionEntry { connection: old, .. }) = self.connections.slab.get(slot) {
+            self.connections.by_id.remove(&old.link.connection);
+            self.index_agent(slot, Indexing::Remove);
+            self.index_call(slot, Indexing::Remove);
+        }
+        let old = self.connections.slab.remove(slot);
+        let Some(connection) = connection else { return };
+        let (unit, handles) = old.map(|old| (old.unit, old.handles)).unwrap_or_default();
+        self.connections.by_id.insert(connection.link.connection, slot);
+        self.connections
+            .slab
+            .insert(slot, ConnectionEntry { connection: *connection, unit, handles });
+        self.index_agent(slot, Indexing::Add);
+        self.index_call(slot, Indexing::Add);
+    }
+
+    pub(super) fn set_call(&mut self, slot: Slot, sync: SyncId, call: CallState) {
+        self.index_call(slot, Indexing::Remove);
+        let connection = &mut self.connections.slab[slot].connection;
+        connection.has_journalled |= matches!(call, CallState::Syncing { .. });
+        (connection.sync, connection.call) = (sync, call);
+        self.index_call(slot, Indexing::Add);
+    }
+
+    fn index_agent(&mut self, slot: Slot, indexing: Indexing) {
+        if let Some(agent) = self.connection(slot).agent {
+            indexing.member(&mut self.connections.by_agent, (agent, slot));
+        }
+    }
+
+    fn index_call(&mut self, slot: Slot, indexing: Indexing) {
+        let Connections { slab, deadlines, stalled, syncing, working, mid_commit, .. } =
+            &mut self.connections;
+        let connection = &slab[slot].connection;
+        match &connection.call {
+            CallState::Answered(answer) | CallState::Syncing { answer, .. } => {
+                if let Some(body) = answer.body {
+                    self.space.index_pin(body.lease, indexing);
+                }
+            }
+            CallState::Waiting(_) if connection.agent.is_none() => {}
+            CallState::Waiting(wait) if wait.stalled => {
+                indexing.member(stalled, (wait.queue, wait.since_us, slot));
+            }
+            CallState::Waiting(wait) => {
+                let waiters = &mut self.queues.slab[wait.queue].users.waiters;
+                indexing.member(waiters, wait.waiter(slot));
+                if wait.deadline_us != NEVER {
+                    indexing.member(deadlines, (wait.deadline_us, slot));
+                }
+            }
+            CallState::Staging(1..) => *mid_commit = (indexing == Indexing::Add).then_some(slot),
+            _ => {}
+        }
+        match connection.call {
+            CallState::Syncing { job, .. } => indexing.member(syncing, (job, slot)),
+            CallState::Staging(_) | CallState::Settling(_) | CallState::Closing => {
+                indexing.member(working, slot);
+            }
+            _ if connection.abandoned => indexing.member(working, slot),
+            _ => {}
+        }
+    }
+
+    pub(super) fn set_handle(&mut self, key: (Slot, HandleId), handle: Option<Handle>) {
+        let old = match handle {
+            Some(handle) => self.handles.insert(key, handle),
+            None => self.handles.remove(&key),
+        };
+        for (handle, indexing) in [(old, Indexing::Remove), (handle, Indexing::Add)] {
+            let Some(handle) = handle else { continue };
+            let users = &mut self.queues.slab[handle.queue].users;
+            indexing.member(&mut users.handles, key);
+            indexing.count(&mut users.inputs, handle.options.is_input());
+            indexing.count(&mut users.exclusive_inputs, handle.exclusive);
+            indexing.count(&mut users.outputs, handle.options.has(OpenOptions::OUTPUT));
+            indexing.count(&mut self.connections.slab[key.0].handles, 1_u64);
+        }
+    }
+}
+
+impl Wait {
+    fn waiter(&self, connection: Slot) -> Waiter {
+        let wanted = match self.get {
+            Get { msg_id, .. } if !msg_id.is_none() => Wanted::MsgId(msg_id),
+            Get { correl_id, .. } if !correl_id.is_none() => Wanted::CorrelId(correl_id),
+            _ => Wanted::Any,
+        };
+        let removes = !self.get.options.is_browse();
+        Waiter { wanted, removes, since_us: self.since_us, connection }
+    }
+}

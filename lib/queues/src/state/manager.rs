@@ -1,0 +1,84 @@
+//! The queue manager's own definition, and how far it is from starting or ending.
+
+use mqi::QueueManagerName;
+use mqsc::Attributes;
+use protocol::controller::Lane;
+use protocol::ids::JobNumber;
+use protocol::operator::EndMode;
+use serde::{Deserialize, Serialize};
+
+use super::State;
+
+/// Keeps a commit within one batch of the journal, whatever MAXUMSGS says.
+const UNIT_MESSAGES_MAX: u64 = 4_000_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manager {
+    pub name: QueueManagerName,
+    pub attributes: Attributes,
+}
+
+/// The attributes that calls consult.
+#[derive(Default)]
+pub struct Limits {
+    pub message_bytes: u64,
+    pub unit_messages: u64,
+    pub handles: u64,
+    pub coded_char_set_id: i32,
+}
+
+impl Limits {
+    pub fn of(attributes: &Attributes) -> Self {
+        Self {
+            message_bytes: number(attributes, "MAXMSGL"),
+            unit_messages: UNIT_MESSAGES_MAX.min(number(attributes, "MAXUMSGS")),
+            handles: number(attributes, "MAXHANDS"),
+            coded_char_set_id: number(attributes, "CCSID"),
+        }
+    }
+}
+
+pub fn number<T: TryFrom<i64> + Default>(attributes: &Attributes, keyword: &str) -> T {
+    attributes.integer(keyword).try_into().unwrap_or_default()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub phase: Phase,
+    pub ending: Option<EndMode>,
+    /// The journal holds this, and the next incarnation counts on from it.
+    pub counter_limit: u64,
+}
+
+/// How far an incarnation has got with starting.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    AwaitingJournal,
+    Restoring,
+    /// Until the writes up to this one, the new counter limit among them, are durable.
+    Securing(JobNumber),
+    Running,
+    /// The journal holds something that this version cannot read.
+    Failed(String),
+}
+
+impl State {
+    pub fn phase(&self) -> &Phase {
+        &self.progress.phase
+    }
+
+    pub fn ending(&self) -> Option<EndMode> {
+        self.progress.ending
+    }
+
+    /// Whether an end was asked for, and nothing is left to wait for.
+    pub fn is_finished(&self) -> bool {
+        let calls_are_over = match self.progress.ending {
+            None => false,
+            Some(EndMode::Controlled) => self.connections.slab.len() == 0,
+            Some(_) => self.connections.are_at_rest(),
+        };
+        calls_are_over && self.outbox.lane(Lane::Writes).next().is_none()
+    }
+}

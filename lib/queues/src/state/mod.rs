@@ -1,0 +1,232 @@
+//! The state, its records, and the one function that applies them.
+//!
+//! Each table holds entries, which records carry, and indexes, which are derived from them. An
+//! entry refers only to entries with lower keys, so every prefix of the key space is a sound
+//! state. That is what a backup holds while it is being filled.
+
+pub mod connection;
+pub mod free_space;
+pub mod manager;
+pub mod message;
+pub mod outbox;
+pub mod queue;
+pub mod space;
+pub mod tombstone;
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{self, Excluded, Included, Unbounded};
+
+use protocol::controller::{Lane, Place, Space as DiskSpace};
+use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId};
+use serde::{Deserialize, Serialize};
+
+use self::connection::{CallState, Connection, Connections, Handle};
+pub use self::manager::Phase;
+use self::manager::{Limits, Manager, Progress};
+use self::message::{Message, Messages, Status};
+use self::outbox::{Entry, Outbox};
+use self::queue::{Definition, Queues};
+use self::space::{Arena, Lease, Space};
+use self::tombstone::{Tombstone, Tombstones};
+use crate::slab::Slot;
+
+/// Everything that the controller knows.
+#[derive(Default)]
+pub struct State {
+    /// The last number given to a message, lease, job or queue. It rises across incarnations.
+    pub(crate) counter: u64,
+    pub(crate) progress: Progress,
+    pub(crate) manager: Option<Manager>,
+    pub(crate) limits: Limits,
+    pub(crate) synced: JobNumber,
+    pub(crate) disk: DiskSpace,
+    pub(crate) space: Space,
+    pub(crate) queues: Queues,
+    pub(crate) connections: Connections,
+    pub(crate) handles: BTreeMap<(Slot, HandleId), Handle>,
+    pub(crate) messages: Messages,
+    pub(crate) outbox: Outbox,
+    pub(crate) tombstones: Tombstones,
+}
+
+/// A change to one entry of the state.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record(pub(crate) Change);
+
+/// An upsert, or with None a delete.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Change {
+    Counter(u64),
+    Progress(Progress),
+    Journal(JobNumber, DiskSpace),
+    Manager(Manager),
+    Arena(ArenaId, Option<Arena>),
+    Lease(LeaseId, Option<Lease>),
+    Queue(Slot, Option<Definition>),
+    Connection(Slot, Option<Box<Connection>>),
+    /// The part of a connection that changes with every call.
+    Call(Slot, SyncId, CallState),
+    Handle(Slot, HandleId, Option<Handle>),
+    Message(Slot, Option<Message>),
+    /// The parts of a message that change while it is queued.
+    MessageState(Slot, Status, i32, Place),
+    Job(Lane, JobNumber, Option<Entry>),
+    Tombstone(ConnectionId, Option<Tombstone>),
+}
+
+/// The entry that a record changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key {
+    Counter,
+    Progress,
+    Journal,
+    Manager,
+    Arena(ArenaId),
+    Lease(LeaseId),
+    Queue(Slot),
+    Connection(Slot),
+    Handle((Slot, HandleId)),
+    Message(Slot),
+    Job((Lane, JobNumber)),
+    Tombstone(ConnectionId),
+}
+
+impl Record {
+    pub fn key(&self) -> Key {
+        match self.0 {
+            Change::Counter(_) => Key::Counter,
+            Change::Progress(_) => Key::Progress,
+            Change::Journal(..) => Key::Journal,
+            Change::Manager(_) => Key::Manager,
+            Change::Arena(id, _) => Key::Arena(id),
+            Change::Lease(id, _) => Key::Lease(id),
+            Change::Queue(slot, _) => Key::Queue(slot),
+            Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
+            Change::Handle(slot, id, _) => Key::Handle((slot, id)),
+            Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
+            Change::Job(lane, number, _) => Key::Job((lane, number)),
+            Change::Tombstone(id, _) => Key::Tombstone(id),
+        }
+    }
+}
+
+impl State {
+    pub fn apply(&mut self, record: Record) {
+        match record.0 {
+            Change::Counter(counter) => self.counter = counter,
+            Change::Progress(progress) => self.progress = progress,
+            Change::Journal(synced, disk) => (self.synced, self.disk) = (synced, disk),
+            Change::Manager(manager) => {
+                self.limits = Limits::of(&manager.attributes);
+                self.manager = Some(manager);
+            }
+            Change::Arena(id, arena) => self.space.set_arena(id, arena),
+            Change::Lease(id, lease) => self.space.set_lease(id, lease),
+            Change::Queue(slot, definition) => self.queues.set(slot, definition),
+            Change::Connection(slot, connection) => self.set_connection(slot, connection),
+            Change::Call(slot, sync, call) => self.set_call(slot, sync, call),
+            Change::Handle(slot, id, handle) => self.set_handle((slot, id), handle),
+            Change::Message(slot, message) => self.set_message(slot, message),
+            Change::MessageState(slot, status, backout_count, place) => {
+                self.update_message(slot, status, backout_count, place);
+            }
+            Change::Job(lane, number, entry) => self.set_job((lane, number), entry),
+            Change::Tombstone(id, tombstone) => self.tombstones.set(id, tombstone),
+        }
+    }
+
+    /// The record that recreates the first entry whose key is above `after`.
+    pub fn entry_after(&self, after: Option<&Key>) -> Option<Record> {
+        let single = |key: Key| (after < Some(&key)).then_some(());
+        // Where to start in one table, or None if `after` is past all of it.
+        macro_rules! start {
+            ($table:ident, $any:expr) => {
+                match after {
+                    Some(Key::$table(key)) => Some(Excluded(*key)),
+                    _ => single(Key::$table($any)).map(|()| Unbounded),
+                }
+            };
+        }
+        let change = None
+            .or_else(|| single(Key::Counter).map(|()| Change::Counter(self.counter)))
+            .or_else(|| single(Key::Progress).map(|()| Change::Progress(self.progress.clone())))
+            .or_else(|| single(Key::Journal).map(|()| Change::Journal(self.synced, self.disk)))
+            .or_else(|| {
+                single(Key::Manager).and(self.manager.as_ref()).cloned().map(Change::Manager)
+            })
+            .or_else(|| {
+                let (id, entry) = first(&self.space.arenas, start!(Arena, ArenaId::JOURNAL)?)?;
+                Some(Change::Arena(id, Some(entry.arena)))
+            })
+            .or_else(|| {
+                let (id, entry) = first(&self.space.leases, start!(Lease, LeaseId(0))?)?;
+                Some(Change::Lease(id, Some(entry.lease)))
+            })
+            .or_else(|| {
+                let (slot, queue) = self.queues.slab.iter_from(slot(start!(Queue, 0)?)).next()?;
+                Some(Change::Queue(slot, Some(queue.definition.clone())))
+            })
+            .or_else(|| {
+                let from = slot(start!(Connection, 0)?);
+                let (slot, entry) = self.connections.slab.iter_from(from).next()?;
+                Some(Change::Connection(slot, Some(Box::new(entry.connection.clone()))))
+            })
+            .or_else(|| {
+                let ((slot, id), handle) =
+                    first(&self.handles, start!(Handle, Default::default())?)?;
+                Some(Change::Handle(slot, id, Some(*handle)))
+            })
+            .or_else(|| {
+                let (slot, node) =
+                    self.messages.slab.iter_from(slot(start!(Message, 0)?)).next()?;
+                Some(Change::Message(slot, Some(node.message)))
+            })
+            .or_else(|| {
+                let from = start!(Job, (Lane::Writes, JobNumber(0)))?;
+                let ((lane, number), entry) = first(&self.outbox.entries, from)?;
+                Some(Change::Job(lane, number, Some(entry.clone())))
+            })
+            .or_else(|| {
+                let from = start!(Tombstone, ConnectionId::default())?;
+                let (id, tombstone) = first(&self.tombstones.entries, from)?;
+                Some(Change::Tombstone(id, Some(tombstone.clone())))
+            });
+        change.map(Record)
+    }
+}
+
+fn first<K: Ord + Copy, V>(table: &BTreeMap<K, V>, from: Bound<K>) -> Option<(K, &V)> {
+    table.range((from, Unbounded)).next().map(|(key, value)| (*key, value))
+}
+
+fn slot(from: Bound<Slot>) -> Slot {
+    match from {
+        Unbounded => 0,
+        Included(slot) => slot,
+        Excluded(slot) => slot + 1,
+    }
+}
+
+/// Whether an entry is being added to the indexes or taken out of them. One function does both,
+/// so the two cannot drift apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Indexing {
+    Add,
+    Remove,
+}
+
+impl Indexing {
+    fn member<T: Ord>(self, set: &mut std::collections::BTreeSet<T>, value: T) {
+        match self {
+            Self::Add => set.insert(value),
+            Self::Remove => set.remove(&value),
+        };
+    }
+
+    fn count(self, total: &mut u64, amount: impl Into<u64>) {
+        match self {
+            Self::Add => *total += amount.into(),
+            Self::Remove => *total -= amount.into(),
+        }
+    }
+}

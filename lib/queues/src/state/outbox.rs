@@ -1,0 +1,106 @@
+//! What the controller has asked of other processes, kept until they have done it.
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Included};
+
+use protocol::controller::{Job, Lane, Operation};
+use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId};
+use protocol::stored::ENTRY_OVERHEAD_BYTES;
+use serde::{Deserialize, Serialize};
+
+use super::{Indexing, State};
+use crate::slab::Slot;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub job: Job,
+    /// The lease that the job reads, fills or releases.
+    pub lease: Option<LeaseId>,
+    /// The queue and the messages whose bodies a load is for.
+    pub loading: Option<(Slot, Vec<Slot>)>,
+}
+
+impl From<Job> for Entry {
+    fn from(job: Job) -> Self {
+        Self { job, lease: None, loading: None }
+    }
+}
+
+#[derive(Default)]
+pub struct Outbox {
+    pub entries: BTreeMap<(Lane, JobNumber), Entry>,
+    /// The room on the disk that the writes here will take.
+    pub write_bytes: u64,
+    pub reservations: u64,
+}
+
+impl Outbox {
+    pub fn lane(&self, lane: Lane) -> impl Iterator<Item = (JobNumber, &Entry)> {
+        self.lane_after(lane, JobNumber(0))
+    }
+
+    fn lane_after(
+        &self,
+        lane: Lane,
+        after: JobNumber,
+    ) -> impl Iterator<Item = (JobNumber, &Entry)> {
+        let range = (Excluded((lane, after)), Included((lane, JobNumber(u64::MAX))));
+        self.entries.range(range).map(|((_, number), entry)| (*number, entry))
+    }
+}
+
+impl State {
+    /// Each lane, and the process that serves it now.
+    pub fn lanes(&self) -> impl Iterator<Item = (Lane, ProcessId)> {
+        self.space.arenas.iter().filter(|(_, entry)| !entry.arena.ended).flat_map(|(&id, entry)| {
+            let writes = (id == ArenaId::JOURNAL).then_some(Lane::Writes);
+            writes.into_iter().chain([lane_of(id)]).map(|lane| (lane, entry.arena.server))
+        })
+    }
+
+    /// The jobs of a lane that are still to be done, in order, after the one given.
+    pub fn jobs(&self, lane: Lane, after: JobNumber) -> impl Iterator<Item = (JobNumber, &Job)> {
+        let after = if lane == Lane::Writes { after.max(self.synced) } else { after };
+        self.outbox.lane_after(lane, after).map(|(number, entry)| (number, &entry.job))
+    }
+
+    pub(super) fn set_job(&mut self, key: (Lane, JobNumber), entry: Option<Entry>) {
+        if let Some(old) = self.outbox.entries.remove(&key) {
+            self.index_job(&old, Indexing::Remove);
+        }
+        if let Some(entry) = entry {
+            self.index_job(&entry, Indexing::Add);
+            self.outbox.entries.insert(key, entry);
+        }
+    }
+
+    fn index_job(&mut self, entry: &Entry, indexing: Indexing) {
+        if let Some(lease) = entry.lease {
+            self.space.index_pin(lease, indexing);
+        }
+        if let Some((queue, _)) = entry.loading {
+            indexing.count(&mut self.queues.slab[queue].contents.loads, 1_u64);
+        }
+        match &entry.job {
+            Job::Write { operations, .. } => {
+                let bytes: u64 = operations.iter().map(disk_bytes).sum();
+                indexing.count(&mut self.outbox.write_bytes, bytes);
+            }
+            Job::Reserve { .. } => indexing.count(&mut self.outbox.reservations, 1_u64),
+            _ => {}
+        }
+    }
+}
+
+/// The lane of the jobs on an arena's memory.
+pub fn lane_of(arena: ArenaId) -> Lane {
+    if arena == ArenaId::JOURNAL { Lane::Reads } else { Lane::Cache(arena) }
+}
+
+fn disk_bytes(operation: &Operation) -> u64 {
+    match operation {
+        Operation::Put(_, value) => ENTRY_OVERHEAD_BYTES + value.len() as u64,
+        Operation::PutBody(_, extent) => ENTRY_OVERHEAD_BYTES + u64::from(extent.bytes),
+        Operation::Delete(_) => 0,
+    }
+}

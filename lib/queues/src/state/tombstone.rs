@@ -1,0 +1,50 @@
+//! What is remembered, for a while, of connections that have ended.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use protocol::controller::Receipt;
+use protocol::ids::{ConnectionId, Sequence, SyncId};
+use serde::{Deserialize, Serialize};
+
+use super::Indexing;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tombstone {
+    pub expires_us: u64,
+    /// The last durable request of a connection to an earlier incarnation.
+    pub outcome: Option<(SyncId, Outcome)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    Committed,
+    Put(Receipt),
+    /// A get outside syncpoint, with the stored message, which goes back if it never arrived.
+    Took(Sequence, Vec<u8>),
+}
+
+#[derive(Default)]
+pub struct Tombstones {
+    pub entries: BTreeMap<ConnectionId, Tombstone>,
+    pub by_expiry: BTreeSet<(u64, ConnectionId)>,
+    pub kept_bodies: BTreeSet<Sequence>,
+}
+
+impl Tombstones {
+    pub(super) fn set(&mut self, id: ConnectionId, tombstone: Option<Tombstone>) {
+        if let Some(old) = self.entries.remove(&id) {
+            self.index(id, &old, Indexing::Remove);
+        }
+        if let Some(tombstone) = tombstone {
+            self.index(id, &tombstone, Indexing::Add);
+            self.entries.insert(id, tombstone);
+        }
+    }
+
+    fn index(&mut self, id: ConnectionId, tombstone: &Tombstone, indexing: Indexing) {
+        indexing.member(&mut self.by_expiry, (tombstone.expires_us, id));
+        if let Some((_, Outcome::Took(sequence, _))) = tombstone.outcome {
+            indexing.member(&mut self.kept_bodies, sequence);
+        }
+    }
+}
