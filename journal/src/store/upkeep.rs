@@ -117,7 +117,7 @@ impl<D: Disk> Store<D> {
         match chore {
             Chore::Retire(segment) => self.retire(segment),
             Chore::Compact(segment) => self.compact_slice(segment),
-            Chore::Grow => self.grow_slice(),
+            Chore::Grow => self.grow(self.geometry.slice_bytes),
             Chore::Shrink => self.shrink(),
         }
     }
@@ -149,7 +149,7 @@ impl<D: Disk> Store<D> {
         while self.room_in(self.file_count()) < bytes {
             self.upkeep.is_disk_full = false;
             if self.can_grow() {
-                self.grow_slice()?;
+                self.grow(self.geometry.segment_bytes)?;
             }
             if !self.can_grow() {
                 return Ok(self.room_in(self.file_count()) >= bytes);
@@ -162,8 +162,8 @@ impl<D: Disk> Store<D> {
         !self.upkeep.is_disk_full && self.file_count() < self.geometry.files_max()
     }
 
-    fn grow_slice(&mut self) -> Result<()> {
-        match self.fill_new_segment() {
+    fn grow(&mut self, zeros_bytes_max: usize) -> Result<()> {
+        match self.fill_new_segment(zeros_bytes_max) {
             Ok(true) => self.keep_new_file(),
             Ok(false) => Ok(()),
             Err(error) if error.is_out_of_space() => {
@@ -175,19 +175,15 @@ impl<D: Disk> Store<D> {
         }
     }
 
-    /// Writes one slice of zeros. After the last it gives the file its number, and returns true.
-    fn fill_new_segment(&mut self) -> Result<bool> {
+    /// Writes more zeros. After the last it gives the file its number, and returns true.
+    fn fill_new_segment(&mut self, zeros_bytes_max: usize) -> Result<bool> {
         if self.upkeep.zeroed_bytes.is_none() {
             self.folder.create(NEW_SEGMENT, self.geometry.segment_bytes)?;
         }
         let offset = self.upkeep.zeroed_bytes.unwrap_or(0);
-        self.folder.write_and_sync(
-            NEW_SEGMENT,
-            offset,
-            &AlignedBuffer::zeroed(self.geometry.slice_bytes),
-        )?;
-        self.upkeep.zeroed_bytes = Some(offset + self.geometry.slice_bytes)
-            .filter(|&end| end < self.geometry.segment_bytes);
+        let end = (offset + zeros_bytes_max).min(self.geometry.segment_bytes);
+        self.folder.write_and_sync(NEW_SEGMENT, offset, &AlignedBuffer::zeroed(end - offset))?;
+        self.upkeep.zeroed_bytes = (end < self.geometry.segment_bytes).then_some(end);
         if self.upkeep.zeroed_bytes.is_some() {
             return Ok(false);
         }

@@ -115,10 +115,38 @@ fn fault_10_power_loss_during_a_write_compaction_or_recovery() {
 }
 
 #[test]
+fn fault_10_a_retired_segment_cannot_return_once_its_deletes_are_gone() {
+    let (seed, mut start) = (seed(), Fixture::new());
+    // The second segment holds only what keeps the first one's value dead, so they are retired in turn.
+    start.write(&[put(1, 10), put(2, SEGMENT_BYTES)]);
+    start.write(&[delete(1), put(2, SEGMENT_BYTES)]);
+    start.write(&[delete(2)]);
+    assert!(start.store.reserve(2 * SEGMENT_BYTES as u64).unwrap());
+    // Retiring takes four steps: write the list, sync it, rename the file, sync the folder.
+    for (fault, step) in [(Fault::Crash, 3), (Fault::NoSpace, 2)] {
+        for attempt in 0..80 {
+            let mut fixture = start.fork(seed + attempt);
+            fixture.disk.inject(fault, step);
+            if fixture.store.maintain().is_err() {
+                fixture.come_back(Comeback::Restart);
+            }
+            fixture.disk.inject(Fault::Crash, attempt % 4);
+            fixture.try_settle().unwrap_err();
+            fixture.come_back(Comeback::PowerLoss);
+        }
+    }
+}
+
+#[test]
 fn fault_10_power_loss_during_creation_leaves_a_whole_store_or_none() {
     let seed = seed();
     for attempt in 0..300 {
         let disk = FakeDisk::new(seed + attempt);
+        if attempt >= 150 {
+            disk.inject(Fault::Crash, 21);
+            Store::create(disk.clone(), Options::small()).unwrap_err();
+            disk.lose_power();
+        }
         disk.inject(Fault::Crash, attempt % 30);
         let created = Store::create(disk.clone(), Options::small());
         disk.cancel_faults();
