@@ -1,5 +1,7 @@
 //! What the operator's commands ask the supervisor.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// How a queue manager is ended, from the gentlest way up.
@@ -11,4 +13,101 @@ pub enum EndMode {
     Immediate,
     /// At once.
     Preemptive,
+}
+
+/// Follows the greeting and its welcome. Asking twice does no harm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    Status,
+    End(EndMode),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Answer {
+    Status(Status),
+    /// The end is under way in this mode, which may be stronger than the one asked for.
+    Ending(EndMode),
+}
+
+/// The longest encoded answer. A status with every port in use takes about half.
+pub const ANSWER_BYTES_MAX: usize = 128 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    /// Any one process may be killed now, and no application will see an error.
+    pub protected: bool,
+    pub phase: Phase,
+    /// How often this run has recovered from the journal, its start included.
+    pub incarnations: u32,
+    /// Rises with each takeover by a controller, within an incarnation.
+    pub controller_epoch: u64,
+    /// Only living processes.
+    pub processes: Vec<Process>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Starting,
+    Running,
+    /// More has failed than a takeover can mend, and a new incarnation is on its way.
+    Recovering,
+    /// Waiting for applications to disconnect.
+    Quiescing,
+    Ending,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pub executable: String,
+    pub instance: String,
+    pub role: Role,
+    pub pid: u32,
+    /// How many processes of this kind have died unasked during this run.
+    pub restarts: u32,
+    /// An agent's links. Other processes have none.
+    pub connections: u32,
+    pub ready: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Primary,
+    Backup,
+    Single,
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Starting => "starting",
+            Self::Running => "running",
+            Self::Recovering => "recovering",
+            Self::Quiescing => "quiescing",
+            Self::Ending => "ending",
+        })
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Primary => "primary",
+            Self::Backup => "backup",
+            Self::Single => "single",
+        })
+    }
+}
+
+impl EndMode {
+    /// The mode as a word for shared memory: never 0, and higher for a stronger mode.
+    pub fn number(self) -> u32 {
+        self as u32 + 1
+    }
+
+    pub fn from_number(number: u32) -> Option<Self> {
+        let modes = [Self::Controlled, Self::Immediate, Self::Preemptive];
+        modes.into_iter().find(|mode| mode.number() == number)
+    }
 }

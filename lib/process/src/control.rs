@@ -1,0 +1,126 @@
+//! The messages on a child's control socket, which is its standard input.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use ipc::codec;
+use ipc::socket::{self, Received};
+use mqi::QueueManagerName;
+use nix::sys::socket::{SockType, getsockopt, sockopt};
+use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::logging::Line;
+
+/// The longest encoded message: room for a log line, a path, or an arena for every port.
+pub const CONTROL_BYTES_MAX: usize = 8 * 1024;
+
+/// A new supervisor sends again whatever its predecessor may not have sent, links apart.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToChild {
+    /// With the run lock, the board, the port's bell, and the regions that it names.
+    Setup(Setup),
+    Stop,
+    /// With the client's socket.
+    Link {
+        number: u32,
+        connection: ConnectionId,
+    },
+    /// No link up to this number is still on its way: a dead supervisor may have skipped one.
+    LinksThrough(u32),
+    /// With the port's bell.
+    Bell(u16),
+    /// With the region.
+    Arena(ArenaId),
+    Arenas(Vec<ArenaId>),
+    /// With the client's socket.
+    Lifeline {
+        number: u64,
+        connection: ConnectionId,
+    },
+    DeadAgent(ProcessId),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Setup {
+    pub queue_manager: QueueManagerName,
+    pub id: ProcessId,
+    pub instance: u16,
+    pub has_pair: bool,
+    pub has_journal_arena: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FromChild {
+    Log(Line),
+    /// The board has news.
+    Look,
+    /// With the region.
+    OfferArena(ArenaId),
+    LifelineSettled(u64),
+    AgentSettled(ProcessId),
+}
+
+#[derive(Debug)]
+pub enum Incoming<T> {
+    Message(T, Descriptors),
+    Nothing,
+    HungUp,
+}
+
+/// The descriptors that came with a message, in order.
+#[derive(Debug)]
+pub struct Descriptors(std::vec::IntoIter<OwnedFd>);
+
+impl Descriptors {
+    pub fn take(&mut self) -> io::Result<OwnedFd> {
+        self.0.next().ok_or_else(|| io::Error::other("a message lacks a descriptor"))
+    }
+}
+
+impl From<Vec<OwnedFd>> for Descriptors {
+    fn from(descriptors: Vec<OwnedFd>) -> Self {
+        Self(descriptors.into_iter())
+    }
+}
+
+/// Sends one message, or fails with `WouldBlock`.
+pub fn send(
+    socket: impl AsFd,
+    message: &impl Serialize,
+    descriptors: &[BorrowedFd],
+) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    codec::encode(message, &mut bytes);
+    socket::send(socket, &bytes, descriptors)
+}
+
+/// Receives one message without blocking.
+pub fn receive<T: DeserializeOwned>(socket: impl AsFd) -> io::Result<Incoming<T>> {
+    let mut buffer = [0; CONTROL_BYTES_MAX];
+    Ok(match socket::receive(socket, &mut buffer)? {
+        Received::Message { length, descriptors } => {
+            Incoming::Message(codec::decode(&buffer[..length])?, descriptors.into())
+        }
+        Received::Nothing => Incoming::Nothing,
+        Received::HungUp => Incoming::HungUp,
+    })
+}
+
+/// Waits for one message. None means that the peer has gone.
+pub fn wait_for<T: DeserializeOwned>(socket: impl AsFd) -> io::Result<Option<(T, Descriptors)>> {
+    loop {
+        match receive(&socket)? {
+            Incoming::Message(message, descriptors) => return Ok(Some((message, descriptors))),
+            Incoming::HungUp => return Ok(None),
+            Incoming::Nothing => socket::wait_readable(&socket, None)?,
+        };
+    }
+}
+
+/// This process's control socket. None if it was started by hand.
+pub fn inherited() -> Option<OwnedFd> {
+    let input = io::stdin().as_fd().try_clone_to_owned().ok()?;
+    (getsockopt(&input, sockopt::SockType) == Ok(SockType::SeqPacket)).then_some(input)
+}

@@ -1,0 +1,278 @@
+//! A child's side of its dealings with the supervisor.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+use std::{io, process, thread};
+
+use ipc::{Region, socket};
+use nix::libc::ETOOMANYREFS;
+use protocol::home::Folder;
+use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+
+use crate::board::Milestone;
+use crate::control::{self, Descriptors, FromChild, Incoming, Setup, ToChild};
+use crate::slot::{Mark, Slot};
+use crate::{BEAT, Board, Heartbeat};
+
+/// The kernel limits a user's descriptors in flight, and does not say when there is room again.
+const IN_FLIGHT_PAUSE: Duration = Duration::from_millis(10);
+
+/// What the supervisor tells a child. Any notice but a link may be repeated.
+#[derive(Debug)]
+pub enum Notice {
+    Stop,
+    /// For agents. It counts as open until the next [`Member::set_open_links`].
+    Link {
+        connection: ConnectionId,
+        socket: OwnedFd,
+    },
+    /// For controllers.
+    Bell {
+        port: u16,
+        bell: OwnedFd,
+    },
+    /// For agents, and the cache managers of the arena's instance.
+    Arena {
+        arena: ArenaId,
+        region: OwnedFd,
+    },
+    /// For agents: keep only these cache arenas. The journal's is never listed.
+    Arenas(Vec<ArenaId>),
+    /// For the consistency manager.
+    Lifeline {
+        number: u64,
+        connection: ConnectionId,
+        socket: OwnedFd,
+    },
+    /// For the consistency manager, once the agent has exited.
+    DeadAgent(ProcessId),
+}
+
+/// What a child tells the supervisor.
+#[derive(Debug)]
+pub enum Report {
+    Ready,
+    /// From the controller: recovery is over.
+    Running,
+    /// From the controller: the end that the board asks for may go ahead.
+    Finished,
+    /// From a controller that found neither a primary nor a way to become one.
+    StateLost,
+    /// From a cache manager, which repeats it until [`Notice::Arena`] brings it back.
+    OfferArena {
+        arena: ArenaId,
+        region: Region,
+    },
+    LifelineSettled(u64),
+    AgentSettled(ProcessId),
+}
+
+/// One process's place in the queue manager.
+#[derive(Debug)]
+pub struct Member {
+    socket: Arc<OwnedFd>,
+    folder: Folder,
+    id: ProcessId,
+    instance: u16,
+    board: Board,
+    slot: Slot,
+    bell: Arc<OwnedFd>,
+    pair: Option<OwnedFd>,
+    journal_arena: Option<OwnedFd>,
+    /// The slot's count of notices when the socket was last found empty.
+    notices_seen: u32,
+    next_look: Instant,
+    may_be_readable: AtomicBool,
+}
+
+impl Member {
+    pub(crate) fn new(
+        socket: Arc<OwnedFd>,
+        folder: Folder,
+        setup: &Setup,
+        mut descriptors: Descriptors,
+    ) -> io::Result<Self> {
+        let board = Board::open(descriptors.take()?)?;
+        Ok(Self {
+            socket,
+            folder,
+            id: setup.id,
+            instance: setup.instance,
+            slot: board.slot(setup.id.port),
+            board,
+            bell: Arc::new(descriptors.take()?),
+            pair: setup.has_pair.then(|| descriptors.take()).transpose()?,
+            journal_arena: setup.has_journal_arena.then(|| descriptors.take()).transpose()?,
+            notices_seen: 0,
+            next_look: Instant::now(),
+            may_be_readable: AtomicBool::new(true),
+        })
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.folder
+    }
+
+    pub fn id(&self) -> ProcessId {
+        self.id
+    }
+
+    /// The number of a named instance, from 1. Other processes have 0.
+    pub fn instance(&self) -> u16 {
+        self.instance
+    }
+
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
+    /// The pair's region, for controllers.
+    pub fn take_pair(&mut self) -> Option<OwnedFd> {
+        self.pair.take()
+    }
+
+    /// For the journal and agents.
+    pub fn take_journal_arena(&mut self) -> Option<OwnedFd> {
+        self.journal_arena.take()
+    }
+
+    pub fn heartbeat(&self) -> Heartbeat {
+        self.slot.heartbeat()
+    }
+
+    /// The next notice, without blocking. Ends the process if both supervisors have gone.
+    pub fn notice(&mut self) -> Option<Notice> {
+        self.next_notice().unwrap_or_else(|error| {
+            // A notice is lost, and only a successor is told everything again.
+            self.slot.leave(Mark::Failed, &format!("cannot read the control socket: {error}"));
+            process::exit(1)
+        })
+    }
+
+    /// Whether [`notice`](Self::notice) is worth its system call. It is once every [`BEAT`] in
+    /// any case, since the supervisors' death raises no counter.
+    #[inline]
+    pub fn has_notice(&self) -> bool {
+        self.may_be_readable.load(Relaxed)
+            || self.slot.notices() != self.notices_seen
+            || Instant::now() >= self.next_look
+    }
+
+    /// A controller's reports and `Ready` never block. The others wait for room in the socket.
+    pub fn report(&self, report: Report) {
+        match report {
+            Report::Ready => {
+                self.slot.set_ready();
+                self.ask_for_a_look();
+            }
+            Report::Running => self.reach(Milestone::Running),
+            Report::Finished => self.reach(Milestone::Finished),
+            Report::StateLost => self.reach(Milestone::StateLost),
+            Report::OfferArena { arena, region } => {
+                self.deliver(&FromChild::OfferArena(arena), &[region.as_fd()]);
+            }
+            Report::LifelineSettled(number) => {
+                self.deliver(&FromChild::LifelineSettled(number), &[]);
+            }
+            Report::AgentSettled(agent) => self.deliver(&FromChild::AgentSettled(agent), &[]),
+        }
+    }
+
+    /// Obeys [`Notice::Stop`], for a thread that cannot return from [`run`](crate::run).
+    pub fn stop(&self) -> ! {
+        self.slot.leave(Mark::Stopped, "");
+        process::exit(0)
+    }
+
+    /// For agents. The count must include every link that a notice has brought and is still open.
+    pub fn set_open_links(&self, open: usize) {
+        let (seen, _) = self.slot.links();
+        self.slot.publish_links(seen, u32::try_from(open).unwrap_or(u32::MAX));
+    }
+
+    pub(crate) fn bell(&self) -> Arc<OwnedFd> {
+        Arc::clone(&self.bell)
+    }
+
+    pub(crate) fn expect_notice(&self) {
+        self.may_be_readable.store(true, Relaxed);
+    }
+
+    fn next_notice(&mut self) -> io::Result<Option<Notice>> {
+        loop {
+            let notices = self.slot.notices();
+            match control::receive(&self.socket)? {
+                Incoming::Message(message, descriptors) => {
+                    self.expect_notice();
+                    if let Some(notice) = self.interpret(message, descriptors)? {
+                        return Ok(Some(notice));
+                    }
+                }
+                Incoming::Nothing => {
+                    self.notices_seen = notices;
+                    self.next_look = Instant::now() + BEAT;
+                    self.may_be_readable.store(false, Relaxed);
+                    return Ok(None);
+                }
+                Incoming::HungUp => process::exit(1),
+            }
+        }
+    }
+
+    fn interpret(&self, message: ToChild, mut attached: Descriptors) -> io::Result<Option<Notice>> {
+        let (_, open) = self.slot.links();
+        Ok(Some(match message {
+            ToChild::Setup(_) => return Ok(None),
+            ToChild::LinksThrough(number) => {
+                self.slot.publish_links(number, open);
+                return Ok(None);
+            }
+            ToChild::Link { number, connection } => {
+                self.slot.publish_links(number, open.saturating_add(1));
+                Notice::Link { connection, socket: attached.take()? }
+            }
+            ToChild::Stop => Notice::Stop,
+            ToChild::Bell(port) => Notice::Bell { port, bell: attached.take()? },
+            ToChild::Arena(arena) => Notice::Arena { arena, region: attached.take()? },
+            ToChild::Arenas(arenas) => Notice::Arenas(arenas),
+            ToChild::Lifeline { number, connection } => {
+                Notice::Lifeline { number, connection, socket: attached.take()? }
+            }
+            ToChild::DeadAgent(agent) => Notice::DeadAgent(agent),
+        }))
+    }
+
+    fn reach(&self, milestone: Milestone) {
+        self.board.reach(milestone);
+        self.ask_for_a_look();
+    }
+
+    /// If this is lost, the supervisor still looks at its next tick.
+    fn ask_for_a_look(&self) {
+        let _ = control::send(&self.socket, &FromChild::Look, &[]);
+    }
+
+    fn deliver(&self, message: &FromChild, descriptors: &[BorrowedFd]) {
+        while let Err(error) = control::send(&self.socket, message, descriptors) {
+            self.slot.beat();
+            if error.kind() == io::ErrorKind::WouldBlock {
+                let _ = socket::wait_writable(&self.socket, Some(BEAT));
+            } else if error.raw_os_error() == Some(ETOOMANYREFS) {
+                thread::sleep(IN_FLIGHT_PAUSE);
+            } else {
+                self.slot.leave(Mark::Failed, &format!("cannot report to the supervisor: {error}"));
+                process::exit(1);
+            }
+        }
+    }
+}
+
+/// The control socket, which is readable when there is a notice.
+impl AsFd for Member {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
