@@ -1,1 +1,17 @@
-//! amqzlga0: serves applications' connections.
+//! amqzlga0: serves up to ten connections.
+//!
+//! It checks each request, moves bodies between a link and the arenas, and passes the rest to the
+//! controller under the client's own number. It holds nothing that a resent request does not bring
+//! back, trusts nothing that an application writes, and never waits for one.
+
+mod agent;
+mod bodies;
+mod link;
+mod replies;
+mod requests;
+
+use std::process::ExitCode;
+
+pub fn main() -> ExitCode {
+    process::run(|member| Ok(agent::Agent::start(member)?.serve()?))
+}

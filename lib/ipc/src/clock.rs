@@ -17,3 +17,9 @@ pub(crate) fn timespec(duration: Duration) -> libc::timespec {
         tv_nsec: duration.subsec_nanos().cast_signed().into(),
     }
 }
+
+/// The wall clock, in milliseconds since 1970. It may jump either way.
+pub fn unix_ms() -> i64 {
+    let since = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    since.as_millis().try_into().unwrap_or(i64::MAX)
+}

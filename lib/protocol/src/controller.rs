@@ -232,3 +232,10 @@ messages! {
         Agent { links: usize, leases: usize },
     }
 }
+
+impl Extent {
+    /// The offset and the length, for addressing a mapped arena.
+    pub fn span(&self) -> (usize, usize) {
+        (usize::try_from(self.offset).expect("an arena fits in memory"), self.bytes as usize)
+    }
+}

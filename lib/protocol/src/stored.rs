@@ -53,4 +53,4 @@ impl Key {
 }
 
 /// The most that the journal adds to a value, for counting the space that it has granted.
-pub const ENTRY_OVERHEAD_BYTES: u64 = 64;
+pub const ENTRY_OVERHEAD_BYTES: u64 = 72;

@@ -1,0 +1,298 @@
+//! One link: its frames in and out, and the request that it is waiting on.
+
+use std::collections::HashMap;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use ipc::Duplex;
+use mqi::{Context, Reason};
+use process::{Port, fault};
+use protocol::controller::{
+    Again, Application, Attachment, Call, Grant, Reply, Target, ToController,
+};
+use protocol::ids::{ArenaId, ConnectionId, LinkId, SyncId};
+use protocol::link::{Attach, Header, Kind};
+use zerocopy::{FromBytes, IntoBytes};
+
+use crate::bodies::{Bodies, Placing, Size};
+use crate::{replies, requests};
+
+/// A buffer that a long message has grown past this is given back.
+const KEPT_BUFFER_BYTES: usize = 2 << 20;
+const HINTS_MAX: usize = 1024;
+
+/// The client has written something that no client library would.
+pub struct Rubbish;
+
+enum Stage {
+    New,
+    Attaching(ToController),
+    Idle,
+    Calling(Call),
+    /// It closes once its output has been written.
+    Over,
+}
+
+/// Why an attach or a call is not with the controller.
+#[derive(Clone, Copy, PartialEq)]
+enum Held {
+    ForLease(Size),
+    ForAMoment,
+}
+
+pub struct Link {
+    pub id: LinkId,
+    pub duplex: Duplex,
+    pid: i32,
+    context: Context,
+    stage: Stage,
+    held: Option<Held>,
+    sync: SyncId,
+    /// A private copy of one frame, which stays until it is answered.
+    input: Vec<u8>,
+    output: Vec<u8>,
+    written_bytes: usize,
+    /// The arena that each kind of put last went to. The controller corrects a wrong guess.
+    hints: HashMap<(Target, i32), ArenaId>,
+}
+
+impl Link {
+    pub fn new(connection: ConnectionId, duplex: Duplex, pid: i32, context: Context) -> Self {
+        Self {
+            id: LinkId { connection, number: 0 },
+            duplex,
+            pid,
+            context,
+            stage: Stage::New,
+            held: None,
+            sync: SyncId::default(),
+            input: Vec::new(),
+            output: Vec::new(),
+            written_bytes: 0,
+            hints: HashMap::new(),
+        }
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.pid
+    }
+
+    /// A client that does not read its reply is not listened to, so it holds up only itself.
+    pub fn has_work(&self) -> bool {
+        match self.stage {
+            _ if self.has_output() => self.duplex.has_room(),
+            Stage::New | Stage::Idle => self.duplex.has_data(),
+            _ => false,
+        }
+    }
+
+    pub fn has_output(&self) -> bool {
+        !self.output.is_empty()
+    }
+
+    pub fn is_over(&self) -> bool {
+        matches!(self.stage, Stage::Over) && !self.has_output()
+    }
+
+    pub fn is_held_for_a_moment(&self) -> bool {
+        self.held == Some(Held::ForAMoment)
+    }
+
+    pub fn write_output(&mut self) -> Result<(), Rubbish> {
+        if self.has_output() {
+            let unwritten = &self.output[self.written_bytes..];
+            self.written_bytes += self.duplex.write(&[unwritten]).map_err(|_| Rubbish)?;
+            if self.written_bytes == self.output.len() {
+                self.written_bytes = 0;
+                empty(&mut self.output);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads what has come, up to the end of one frame, and acts on a whole one.
+    pub fn read_input(&mut self, port: &mut Port, bodies: &mut Bodies) -> Result<(), Rubbish> {
+        if self.has_output() || !matches!(self.stage, Stage::New | Stage::Idle) {
+            return Ok(());
+        }
+        while let missing @ 1.. = Header::missing_bytes(&self.input).ok_or(Rubbish)? {
+            if self.duplex.read(&mut self.input, missing).map_err(|_| Rubbish)? < missing {
+                return Ok(());
+            }
+        }
+        let (header, payload) = self.input.split_at_mut(Header::BYTES);
+        let Header { kind, sync, .. } = Header::read_from_bytes(header).map_err(|_| Rubbish)?;
+        self.sync = sync;
+        self.stage = match (&self.stage, kind) {
+            (Stage::New, Kind::ATTACH) => {
+                let attach = Attach::read_from_bytes(payload).map_err(|_| Rubbish)?;
+                Stage::Attaching(self.attach(attach))
+            }
+            (Stage::Idle, Kind::ACKNOWLEDGE) => {
+                port.send(&ToController::Acknowledge { link: self.id, sync });
+                self.enter(Stage::Idle);
+                return Ok(());
+            }
+            (Stage::Idle, _) => {
+                Stage::Calling(requests::read(kind, payload, &self.context).ok_or(Rubbish)?)
+            }
+            _ => return Err(Rubbish),
+        };
+        fault::stage(self.kill_point(), "read");
+        self.send(port, bodies);
+        Ok(())
+    }
+
+    fn attach(&mut self, attach: Attach) -> ToController {
+        self.id.number = attach.link_number;
+        self.context.application = attach.application;
+        let application = (attach.may_create != 0).then(|| Application {
+            name: attach.application.to_string().replace(char::is_control, "?"),
+            user: self.context.user.to_string(),
+            pid: self.pid,
+        });
+        ToController::Attach { link: self.id, application, unanswered: self.sync }
+    }
+
+    /// Sends the attach or the call in hand, after writing a put's body.
+    pub fn send(&mut self, port: &mut Port, bodies: &mut Bodies) {
+        self.held = None;
+        if let Stage::Calling(Call::Put(put)) = &mut self.stage {
+            let (hint, body) =
+                ((put.target, put.persistence), Header::BYTES + requests::BODY_OFFSET);
+            let arena = self.hints.get(&hint);
+            put.place = None;
+            match arena.map(|&arena| bodies.place(arena, &self.input[body..], port)) {
+                None => {}
+                Some(Placing::Placed(place)) => put.place = Some(place),
+                Some(Placing::Asked(size)) => self.held = Some(Held::ForLease(size)),
+                Some(Placing::NoArena) => {
+                    self.hints.remove(&hint);
+                    self.held = Some(Held::ForAMoment);
+                }
+            }
+        }
+        self.resend(port);
+    }
+
+    /// Sends once more what is with the controller.
+    pub fn resend(&self, port: &mut Port) {
+        match &self.stage {
+            _ if self.held.is_some() => {}
+            Stage::Attaching(attach) => port.send(attach),
+            Stage::Calling(call) => {
+                port.send(&ToController::Call {
+                    link: self.id,
+                    sync: self.sync,
+                    call: call.clone(),
+                });
+                fault::stage(self.kill_point(), "sent");
+            }
+            _ => {}
+        }
+    }
+
+    pub fn attached(&mut self, result: Attachment, bodies: &mut Bodies) {
+        let (output, sync) = (&mut self.output, self.sync);
+        match (result, &self.stage) {
+            (_, Stage::Over) => {}
+            (Attachment::Refused(reason), _) => {
+                replies::frame(output, (Kind::REFUSED, sync), reason.as_bytes(), 0);
+                self.enter(Stage::Over);
+            }
+            (_, Stage::New | Stage::Idle | Stage::Calling(_)) => {}
+            (Attachment::NotYet, _) => self.held = Some(Held::ForAMoment),
+            (Attachment::Linked { coded_char_set_id }, _) => {
+                self.context.coded_char_set_id = coded_char_set_id;
+                replies::frame(output, (Kind::ATTACHED, sync), self.context.as_bytes(), 0);
+                self.enter(Stage::Idle);
+            }
+            (ended, _) => {
+                if let Attachment::Outcome(reply) = ended {
+                    replies::write(output, sync, &reply, 0, bodies);
+                }
+                replies::frame(output, (Kind::GONE, sync), &[], 0);
+                self.enter(Stage::Over);
+            }
+        }
+    }
+
+    pub fn replied(&mut self, sync: SyncId, reply: &Reply, bodies: &mut Bodies) {
+        let buffer_bytes = match self.stage {
+            _ if sync != self.sync => return,
+            Stage::Calling(Call::Get(get)) => get.buffer_bytes,
+            Stage::Calling(_) => 0,
+            _ => return,
+        };
+        fault::stage(self.kill_point(), "answered");
+        if replies::write(&mut self.output, sync, reply, buffer_bytes, bodies) {
+            self.enter(Stage::Idle);
+        } else {
+            self.held = Some(Held::ForAMoment);
+        }
+    }
+
+    pub fn again(&mut self, sync: SyncId, when: Again, port: &mut Port, bodies: &mut Bodies) {
+        match (&self.stage, when) {
+            (Stage::Calling(Call::Put(put)), Again::Into(arena)) if sync == self.sync => {
+                if self.hints.len() == HINTS_MAX {
+                    self.hints.clear();
+                }
+                self.hints.insert((put.target, put.persistence), arena);
+                self.send(port, bodies);
+            }
+            (Stage::Calling(_), _) if sync == self.sync => self.held = Some(Held::ForAMoment),
+            _ => {}
+        }
+    }
+
+    pub fn lease_answered(
+        &mut self,
+        size: Size,
+        grant: Grant,
+        port: &mut Port,
+        bodies: &mut Bodies,
+    ) {
+        if self.held != Some(Held::ForLease(size)) {
+            return;
+        }
+        match grant {
+            Grant::Leased { .. } => {}
+            Grant::Soon => return self.held = Some(Held::ForAMoment),
+            Grant::ArenaEnded => self.hints.retain(|_, arena| *arena != size.0),
+            Grant::Refused(reason) => self.fail(reason),
+        }
+        self.send(port, bodies);
+    }
+
+    /// The controller still has to see the request, which may be a repeat of one that succeeded.
+    fn fail(&mut self, reason: Reason) {
+        self.stage = Stage::Calling(Call::Invalid(reason));
+    }
+
+    fn enter(&mut self, stage: Stage) {
+        (self.stage, self.held) = (stage, None);
+        empty(&mut self.input);
+    }
+
+    fn kill_point(&self) -> Option<&'static str> {
+        match self.stage {
+            Stage::Calling(Call::Put(_)) => Some("agent.put"),
+            Stage::Calling(Call::Get(_)) => Some("agent.get"),
+            Stage::Calling(Call::Commit) => Some("agent.commit"),
+            _ => None,
+        }
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.duplex.as_fd()
+    }
+}
+
+fn empty(buffer: &mut Vec<u8>) {
+    if buffer.capacity() > KEPT_BUFFER_BYTES {
+        *buffer = Vec::new();
+    }
+    buffer.clear();
+}

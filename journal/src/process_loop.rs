@@ -1,0 +1,107 @@
+//! The journal process's loop.
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::thread;
+use std::time::Duration;
+
+use ipc::Region;
+use ipc::clock::monotonic;
+use process::{BEAT, Failure, Member, Notice, Port, Report};
+use protocol::controller::FromController;
+
+use crate::disk::RealDisk;
+use crate::service::Service;
+use crate::store::{self, Opening, Options, Position, Store};
+
+/// Upkeep that can wait does so until no job has come for this long.
+const QUIET: Duration = Duration::from_millis(2);
+
+impl From<store::Error> for Failure {
+    fn from(error: store::Error) -> Self {
+        if error.is_permanent() {
+            Self::Permanent(error.to_string())
+        } else {
+            Self::Transient(error.to_string())
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    process::run(serve)
+}
+
+fn serve(mut member: Member) -> Result<(), Failure> {
+    let is_at_disk = beat_while_at_disk(&member)?;
+    let arena =
+        member.take_journal_arena().ok_or(Failure::Transient("no arena was set up".into()))?;
+    let mut service = Service::new(open(&member)?, Region::open(arena)?)?;
+    let mut port = Port::attach(&member);
+    member.report(Report::Ready);
+    let mut last_job = monotonic();
+    loop {
+        while let Some(message) = port.receive() {
+            if let FromController::Job { lane, number, job } = message {
+                last_job = monotonic();
+                service.accept(lane, number, job, last_job)?;
+                send_replies(&mut service, &mut port);
+            }
+        }
+        service.attend(monotonic())?;
+        send_replies(&mut service, &mut port);
+        if service.store().is_behind() || monotonic() >= last_job + QUIET {
+            service.maintain()?;
+            send_replies(&mut service, &mut port);
+        }
+
+        is_at_disk.store(false, Relaxed);
+        let upkeep = service.store().wants_maintenance().then_some(last_job + QUIET);
+        let deadline = service.next_deadline().into_iter().chain(upkeep).min();
+        port.wait(&member, deadline.map_or(BEAT, |at| at.saturating_sub(monotonic())));
+        while member.has_notice()
+            && let Some(notice) = member.notice()
+        {
+            if matches!(notice, Notice::Stop) {
+                return Ok(service.close()?);
+            }
+        }
+        is_at_disk.store(true, Relaxed);
+    }
+}
+
+/// After a predecessor, only what it saw synced is believed. The board remembers how far that is.
+fn open(member: &Member) -> store::Result<Store<RealDisk>> {
+    let board = member.board().clone();
+    let opening = Position::new(board.journal_position().load(Acquire))
+        .map_or(Opening::Cold, Opening::Restart);
+    let on_synced =
+        move |position: Position| board.journal_position().store(position.get(), Release);
+    Store::open(
+        RealDisk::new(member.folder().journal()),
+        Options::default(),
+        opening,
+        Box::new(on_synced),
+    )
+}
+
+/// A slow disk is not a hang: a successor would only wait for the same disk.
+fn beat_while_at_disk(member: &Member) -> std::io::Result<Arc<AtomicBool>> {
+    let (is_at_disk, heartbeat) = (Arc::new(AtomicBool::new(true)), member.heartbeat());
+    let watched = Arc::clone(&is_at_disk);
+    thread::Builder::new().name("heartbeat".to_owned()).spawn(move || {
+        loop {
+            thread::sleep(BEAT);
+            if watched.load(Relaxed) {
+                heartbeat.beat();
+            }
+        }
+    })?;
+    Ok(is_at_disk)
+}
+
+fn send_replies(service: &mut Service<RealDisk>, port: &mut Port) {
+    service.replies.drain(..).for_each(|reply| port.send(&reply));
+    port.flush();
+}
