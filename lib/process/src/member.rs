@@ -170,7 +170,10 @@ impl Member {
             }
             Report::Running => self.reach(Milestone::Running),
             Report::Finished => self.reach(Milestone::Finished),
-            Report::StateLost => self.reach(Milestone::StateLost),
+            Report::StateLost => {
+                self.slot.set_found_loss();
+                self.reach(Milestone::StateLost);
+            }
             Report::OfferArena { arena, region } => {
                 self.deliver(&FromChild::OfferArena(arena), &[region.as_fd()]);
             }

@@ -1,0 +1,113 @@
+//! Giving links to agents, and starting and retiring agents to suit.
+//!
+//! A client tries again after any hang-up, so a link that cannot be placed now is simply dropped.
+
+use std::cmp::Reverse;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use process::board::PORTS_MAX;
+use process::control::ToChild;
+use process::fault;
+use protocol::ids::ConnectionId;
+
+use super::Primary;
+use crate::limits::LINKS_PER_AGENT;
+use crate::table::{Kind, Post};
+
+/// Five seconds.
+const IDLE_TICKS_MAX: u32 = 20;
+
+impl Primary {
+    pub(super) fn place_link(
+        &mut self,
+        connection: ConnectionId,
+        socket: &OwnedFd,
+    ) -> io::Result<()> {
+        // An agent's clients come here before its death is known, so one may turn out to be deaf.
+        while let Some(port) = fullest_with_room(self.agent_loads()) {
+            self.hand_over(port, connection, socket);
+            if !self.watch(port).is_deaf {
+                return Ok(());
+            }
+        }
+        if let Some(port) = self.free_agent_port()
+            && self.start_child(Post { kind: Kind::Agent, instance: 0, port })?
+        {
+            self.hand_over(port, connection, socket);
+        }
+        Ok(())
+    }
+
+    /// The ports and loads of the agents that may be given links, those still starting included.
+    fn agent_loads(&self) -> impl Iterator<Item = (u16, u32)> {
+        (self.state.children.values().zip(self.watches.values()))
+            .filter(|(child, watch)| {
+                child.kind() == Kind::Agent && !child.is_stopping && !watch.is_doomed()
+            })
+            .map(|(child, _)| (child.port(), child.slot.load()))
+    }
+
+    /// The lowest, since the controller's takeover costs more for each port ever used.
+    fn free_agent_port(&self) -> Option<u16> {
+        (0..PORTS_MAX).take(self.posts.len() + self.limits.agents).skip(self.posts.len()).find(
+            |port| {
+                !self.state.children.contains_key(port)
+                    && self.state.dead_agents.iter().all(|dead| dead.port != *port)
+            },
+        )
+    }
+
+    /// The link is counted before it is sent, so an agent's load is never too low.
+    fn hand_over(&mut self, port: u16, connection: ConnectionId, socket: &OwnedFd) {
+        // A link must not overtake the setup or an arena.
+        if !self.watch(port).outbox.is_empty() {
+            return;
+        }
+        self.watch(port).idle_ticks = 0;
+        let agent = &self.state.children[&port];
+        let before = agent.slot.links_handed();
+        let number = before.wrapping_add(1);
+        agent.slot.set_links_handed(number);
+        fault::point("supervisor.handing_link");
+        if let Err(error) =
+            self.send(agent, &ToChild::Link { number, connection }, &[socket.as_fd()])
+        {
+            agent.slot.set_links_handed(before);
+            if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) {
+                self.watch(port).is_deaf = true;
+            }
+        }
+    }
+
+    pub(super) fn retire_idle_agents(&mut self) -> io::Result<()> {
+        for (port, load) in self.agent_loads().collect::<Vec<_>>() {
+            let watch = self.watch(port);
+            watch.idle_ticks = if load == 0 { watch.idle_ticks + 1 } else { 0 };
+            if watch.idle_ticks >= IDLE_TICKS_MAX {
+                self.stop_child(port)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Packing links tightly lets the other agents fall idle and retire.
+fn fullest_with_room(loads: impl Iterator<Item = (u16, u32)>) -> Option<u16> {
+    let with_room = loads.filter(|&(_, load)| load < LINKS_PER_AGENT);
+    with_room.max_by_key(|&(port, load)| (load, Reverse(port))).map(|(port, _)| port)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_goes_to_the_fullest_agent_with_room() {
+        let choose = |loads: &[u32]| fullest_with_room((5..).zip(loads.iter().copied()));
+        assert_eq!(choose(&[3, 10, 9, 0]), Some(7));
+        assert_eq!(choose(&[0, 0]), Some(5));
+        assert_eq!(choose(&[10, 10]), None);
+        assert_eq!(choose(&[]), None);
+    }
+}

@@ -1,0 +1,133 @@
+//! How the queue manager stands.
+
+use process::board::Milestone;
+use protocol::operator::{self, EndMode, Process, Role, Status};
+
+use super::Primary;
+use super::partner::Partner;
+use crate::health::Health;
+use crate::state::{Child, Phase};
+use crate::table::{Kind, SUPERVISOR_EXECUTABLE, Shape};
+
+impl Primary {
+    /// Whether nothing is known to be missing. It makes no system call, so it can lag a death.
+    pub(super) fn is_complete(&self) -> bool {
+        let is_up = |port| {
+            let is_fit = |child: &Child| child.slot.is_ready() && !self.watches[&port].is_doomed();
+            self.state.children.get(&port).is_some_and(is_fit)
+        };
+        self.state.is_serving()
+            && self.state.current().board.has_reached(Milestone::Running)
+            && self.state.current().pair.status().protected
+            && self.posts.iter().all(|post| is_up(post.port))
+            && self.partner.as_ref().is_some_and(Partner::is_filled_backup)
+    }
+
+    pub(super) fn status(&self) -> Status {
+        let pair = self.state.incarnation.as_ref().map(|incarnation| incarnation.pair.status());
+        let is_complete = self.state.phase == Phase::Running && self.is_complete();
+        let mut processes = self.supervisors();
+        for child in self.state.children.values() {
+            let role = match child.kind().declaration().shape {
+                Shape::Single | Shape::OnDemand => Role::Single,
+                Shape::Pair if pair.and_then(|it| it.primary) == Some(child.identity.pid) => {
+                    Role::Primary
+                }
+                Shape::Pair => Role::Backup,
+            };
+            let process = Process {
+                executable: child.kind().executable().into(),
+                instance: child.identity.post.instance_name().into(),
+                role,
+                pid: child.identity.pid,
+                restarts: self.run.ledger.restarts(Some(child.kind())),
+                connections: if child.kind() == Kind::Agent { child.slot.load() } else { 0 },
+                ready: child.slot.is_ready(),
+            };
+            match Health::of(process.pid, &child.pidfd) {
+                // A retiring agent's exit is no loss.
+                Health::Dying if child.is_stopping => {}
+                health => processes.push((process, health)),
+            }
+        }
+        let protected = is_complete && processes.iter().all(|(_, health)| *health == Health::Sound);
+        // The reaper is listed, but protects nothing.
+        processes.splice(..0, self.reaper());
+        processes.retain(|(_, health)| *health != Health::Dying);
+        Status {
+            protected,
+            phase: self.public_phase(),
+            incarnations: self.run.ledger.incarnations(),
+            controller_epoch: pair.map_or(0, |pair| pair.epoch),
+            processes: processes.into_iter().map(|(process, _)| process).collect(),
+        }
+    }
+
+    fn supervisors(&self) -> Vec<(Process, Health)> {
+        let restarts = self.run.ledger.restarts(None);
+        let describe = |role, pid, ready| Process { role, restarts, ready, ..amqcchsv(pid) };
+        let mut supervisors = vec![(describe(Role::Primary, self.this.pid, true), Health::Sound)];
+        if let Some(backup) = self.partner.as_ref().filter(|partner| partner.is_backup()) {
+            let pid = backup.process.pid;
+            let process = describe(Role::Backup, pid, backup.is_filled_backup());
+            supervisors.push((process, Health::of(pid, &backup.process.pidfd)));
+        }
+        supervisors
+    }
+
+    fn reaper(&self) -> Option<(Process, Health)> {
+        let pid = self.run.reaper_pid;
+        let health = self.reaper_lives.then(|| Health::of_pid(pid))?;
+        // It may have been reaped since the last look at its socket.
+        let is_gone = matches!(
+            ipc::socket::receive(&self.reaper, &mut [0]),
+            Ok(ipc::socket::Received::HungUp)
+        );
+        (!is_gone).then(|| (Process { instance: "reaper".into(), ..amqcchsv(pid) }, health))
+    }
+
+    fn public_phase(&self) -> operator::Phase {
+        match (self.state.phase, self.run.ledger.end_mode()) {
+            (Phase::Stopping, _) => operator::Phase::Ending,
+            (_, Some(EndMode::Controlled)) => operator::Phase::Quiescing,
+            (_, Some(_)) => operator::Phase::Ending,
+            (Phase::Running, None) => operator::Phase::Running,
+            _ if self.run.ledger.last_running() > 0 => operator::Phase::Recovering,
+            _ => operator::Phase::Starting,
+        }
+    }
+}
+
+fn amqcchsv(pid: u32) -> Process {
+    Process {
+        executable: SUPERVISOR_EXECUTABLE.into(),
+        instance: String::new(),
+        role: Role::Single,
+        pid,
+        restarts: 0,
+        connections: 0,
+        ready: true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::operator::{ANSWER_BYTES_MAX, Answer};
+
+    use super::*;
+
+    #[test]
+    fn a_status_with_every_port_in_use_fits_one_message() {
+        let process = Process { instance: "N".repeat(48), ..amqcchsv(1) };
+        let answer = Answer::Status(Status {
+            protected: true,
+            phase: operator::Phase::Running,
+            incarnations: 1,
+            controller_epoch: 1,
+            processes: vec![process; usize::from(process::board::PORTS_MAX) + 3],
+        });
+        let (supervisor, command) = ipc::socket::pair().unwrap();
+        process::control::send(supervisor, &answer, &[]).unwrap();
+        assert!(ipc::socket::receive(command, &mut vec![0; ANSWER_BYTES_MAX]).is_ok());
+    }
+}
