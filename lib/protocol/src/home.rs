@@ -110,6 +110,16 @@ impl Folder {
         self.path.join("journal")
     }
 
+    /// What `runnscnf` has stored. It is absent until something is set.
+    pub fn settings(&self) -> PathBuf {
+        self.path.join("settings")
+    }
+
+    /// The copy of the settings that the present run was started with.
+    pub fn active_settings(&self) -> PathBuf {
+        self.path.join("settings.active")
+    }
+
     /// The current log is number 1, and older ones count up.
     pub fn log(&self, number: u8) -> PathBuf {
         self.path.join(format!("errors/AMQERR{number:02}.LOG"))

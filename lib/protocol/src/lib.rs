@@ -8,4 +8,5 @@ pub mod home;
 pub mod ids;
 pub mod link;
 pub mod operator;
+pub mod settings;
 pub mod stored;
