@@ -35,7 +35,8 @@ fn serve(mut member: Member) -> Result<(), Failure> {
                 Notice::Arena { arena, .. } if arena == id && !is_shared => {
                     is_shared = true;
                     let (arena_bytes, limit_bytes) = (ARENA_BYTES, LIMIT_BYTES);
-                    port.send(&ToController::CacheUp { arena, arena_bytes, limit_bytes });
+                    let since_us = ipc::clock::monotonic_us();
+                    port.send(&ToController::CacheUp { arena, arena_bytes, limit_bytes, since_us });
                     port.flush();
                     member.report(Report::Ready);
                 }

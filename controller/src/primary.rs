@@ -86,6 +86,11 @@ impl Controller {
         if let Some([high, low, sync]) = self.primary.poison() {
             self.step(Input::Poison(ConnectionId([high, low]), SyncId(sync)), None);
         }
+        // UNTIL AMQCONFG SENDS THE SETTINGS:
+        self.step(
+            Input::Message(ProcessId::default(), ToController::Configure(Default::default())),
+            None,
+        );
         self.board.set_epoch(self.primary.epoch());
         self.ties.switchboard.mark_all_ready();
         self.ties.switchboard.ring_all();
@@ -221,6 +226,5 @@ impl Controller {
 }
 
 fn now() -> Now {
-    let steady_us = ipc::clock::monotonic().as_micros().try_into().unwrap_or(u64::MAX);
-    Now { steady_us, unix_ms: ipc::clock::unix_ms() }
+    Now { steady_us: ipc::clock::monotonic_us(), unix_ms: ipc::clock::unix_ms() }
 }

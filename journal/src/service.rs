@@ -101,6 +101,7 @@ impl<D: Disk> Service<D> {
                 }
                 ToController::Done { lane, job: number }
             }
+            other => unreachable!("the journal's lanes have no {other:?}"),
         };
         self.replies.push(reply);
         Ok(())

@@ -1,6 +1,7 @@
 //! A connection and its verbs.
 
 use std::fmt;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 
 use mqi::{NameError, QueueManagerName, QueueName};
@@ -13,7 +14,7 @@ use crate::local::Local;
 use crate::session::{Reply, Session};
 use crate::{
     CommandOutcome, Error, Get, MAX_MESSAGE_BYTES, Message, MessageDescriptor, OpenOptions,
-    PutOptions, Reason, Text,
+    PutOptions, Reason, Signal, Text,
 };
 
 /// A connection to a queue manager. Dropping it backs out its unit of work, as dying would.
@@ -77,9 +78,11 @@ impl Connection {
         Ok(Queue(reply.fixed))
     }
 
-    /// Closes a queue (MQCLOSE). What it added to the unit of work stays there.
+    /// Closes a queue (MQCLOSE). It cancels its signal, and leaves the unit of work as it is.
     pub fn close(&mut self, queue: Queue) -> Result<(), Error> {
-        self.call_plainly(Kind::CLOSE, queue.0.as_bytes())
+        self.call_plainly(Kind::CLOSE, queue.0.as_bytes())?;
+        self.session.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
+        Ok(())
     }
 
     /// Puts a message (MQPUT), and writes its identifiers and context into `descriptor`.
@@ -125,8 +128,19 @@ impl Connection {
 
     /// Gets or browses a message (MQGET).
     pub fn get(&mut self, queue: Queue, get: &Get) -> Result<Message, Error> {
-        let Reply::<link::Got> { fixed, data } =
-            self.session.call((Kind::GET, Kind::GOT), get.request(queue.0).as_bytes(), &[])?;
+        let tag = get.signal_tag();
+        if tag.is_some() {
+            // So that the lifeline never holds more than one notification for each handle.
+            self.session.receiver()?.collect();
+        }
+        let reply = self.session.call((Kind::GET, Kind::GOT), get.request(queue.0).as_bytes(), &[]);
+        if let (Some(tag), Err(error)) = (tag, &reply)
+            && error.reason() == Reason::SIGNAL_REQUEST_ACCEPTED
+        {
+            let sync = self.session.sync();
+            self.session.receiver()?.arm(sync, queue.0, tag);
+        }
+        let Reply::<link::Got> { fixed, data } = reply?;
         let message = Message {
             descriptor: fixed.descriptor,
             data,
@@ -137,6 +151,17 @@ impl Connection {
             Reason::TRUNCATED_MSG_FAILED => Err(Error::too_long(message)),
             _ => Ok(message),
         }
+    }
+
+    /// The connection's `$RECEIVE`: a descriptor to poll, which is readable when
+    /// [`Self::receive`] may have a signal.
+    pub fn receive_fd(&mut self) -> Result<BorrowedFd<'_>, Error> {
+        Ok(self.session.receiver()?.descriptor())
+    }
+
+    /// The next signal that has fired. It never blocks.
+    pub fn receive(&mut self) -> Option<Signal> {
+        self.session.signals.as_mut()?.next()
     }
 
     /// Commits the unit of work (MQCMIT). It returns once the persistent part is on disk.

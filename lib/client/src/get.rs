@@ -16,6 +16,7 @@ pub struct Get {
     msg_id: Id,
     correl_id: Id,
     buffer_bytes: Option<usize>,
+    tag: i32,
 }
 
 impl Get {
@@ -50,8 +51,19 @@ impl Get {
         Self { buffer_bytes: Some(bytes), ..self }
     }
 
+    /// Arms a signal instead of waiting (MQGMO_SET_SIGNAL). With no message there, the get fails at
+    /// once with 2070, and [`Connection::receive`](crate::Connection::receive) later yields `tag`,
+    /// once. The wait becomes the signal's lifetime. A handle has one signal at a time (2069).
+    pub fn signal(self, tag: i32) -> Self {
+        Self { options: self.options | GetOptions::SET_SIGNAL, tag, ..self }
+    }
+
+    pub(crate) fn signal_tag(&self) -> Option<i32> {
+        self.options.has(GetOptions::SET_SIGNAL).then_some(self.tag)
+    }
+
     pub(crate) fn request(&self, handle: HandleId) -> link::Get {
-        let Self { options, wait_ms, msg_id, correl_id, buffer_bytes } = *self;
+        let Self { options, wait_ms, msg_id, correl_id, buffer_bytes, .. } = *self;
         let buffer_bytes = buffer_bytes.and_then(|bytes| bytes.try_into().ok()).unwrap_or(u32::MAX);
         link::Get { handle, options, wait_ms, buffer_bytes, msg_id, correl_id }
     }

@@ -29,6 +29,7 @@ mod error;
 mod get;
 mod local;
 mod session;
+mod signals;
 
 pub use connection::{CommandResponse, Connection, Queue};
 pub use error::Error;
@@ -37,3 +38,4 @@ pub use mqi::{
     CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
     Reason, Text,
 };
+pub use signals::Signal;

@@ -1,7 +1,7 @@
 //! Reaching a queue manager on this host: its socket, and a link over shared memory.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use ipc::socket::{self, Received};
 use ipc::{Duplex, Yielder};
@@ -17,14 +17,12 @@ use crate::{Error, Reason};
 pub struct Local {
     folder: Folder,
     connection: ConnectionId,
-    admitted: bool,
-    /// One whose greeting got no answer may be watched all the same, so it stays open too.
-    lifelines: Vec<OwnedFd>,
+    lifeline: Option<OwnedFd>,
 }
 
 impl Local {
     pub fn new(folder: Folder, connection: ConnectionId) -> Self {
-        Self { folder, connection, admitted: false, lifelines: Vec::new() }
+        Self { folder, connection, lifeline: None }
     }
 
     /// The socket and, unless it hung up first, the descriptors that came with its welcome.
@@ -65,14 +63,14 @@ impl Local {
 }
 
 impl Dial for Local {
+    fn lifeline(&self) -> Option<BorrowedFd<'_>> {
+        self.lifeline.as_ref().map(AsFd::as_fd)
+    }
+
     fn dial(&mut self) -> Dialled {
-        if !self.admitted {
-            let (lifeline, welcome) = self.greet(Purpose::LIFELINE)?;
-            self.lifelines.push(lifeline);
-            self.admitted = welcome.is_some();
-            if !self.admitted {
-                return Ok(None);
-            }
+        if self.lifeline.is_none() {
+            let (lifeline, Some(_)) = self.greet(Purpose::LIFELINE)? else { return Ok(None) };
+            self.lifeline = Some(lifeline);
         }
         let (socket, welcome) = self.greet(Purpose::LINK)?;
         let Some(region) = welcome.and_then(|mut descriptors| descriptors.pop()) else {

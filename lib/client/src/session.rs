@@ -1,5 +1,6 @@
 //! Number, keep, resend: one request and its reply, over as many links as it takes.
 
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -9,6 +10,7 @@ use protocol::ids::SyncId;
 use protocol::link::{self, Attach, Header, Kind};
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
+use crate::signals::Signals;
 use crate::{Error, Reason, Text};
 
 /// One death costs at most a few links in a row. After more, something is amiss, so go slowly.
@@ -29,6 +31,7 @@ pub type Dialled = Result<Option<Box<dyn Stream>>, Error>;
 
 pub trait Dial: Send {
     fn dial(&mut self) -> Dialled;
+    fn lifeline(&self) -> Option<BorrowedFd<'_>>;
 }
 
 /// A reply: the fixed part of its payload, and the data that follows.
@@ -57,6 +60,8 @@ pub struct Session {
     context: Context,
     sync: SyncId,
     scratch: Vec<u8>,
+    /// Made on first use, since it takes three descriptors.
+    pub signals: Option<Signals>,
 }
 
 impl Session {
@@ -74,6 +79,7 @@ impl Session {
             context: Context::new_zeroed(),
             sync: SyncId::default(),
             scratch: Vec::new(),
+            signals: None,
         };
         let attached = session.until_answered(|session| {
             let header = session.read_fixed()?;
@@ -88,6 +94,20 @@ impl Session {
 
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    /// The number of the last request.
+    pub fn sync(&self) -> SyncId {
+        self.sync
+    }
+
+    pub fn receiver(&mut self) -> Result<&mut Signals, Error> {
+        let signals = match self.signals.take() {
+            Some(signals) => signals,
+            None => Signals::new(self.dialler.as_ref().and_then(|dialler| dialler.lifeline()))
+                .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?,
+        };
+        Ok(self.signals.insert(signals))
     }
 
     /// Sends a request whose payload is `fixed` and `data`, and waits for a reply of kind `answer`.
@@ -109,6 +129,7 @@ impl Session {
             Err(failure) => failure,
         };
         (self.dialler, self.stream) = (None, None);
+        self.signals.iter_mut().for_each(Signals::end);
         let is_remembered = |began: Instant| began.elapsed() < link::OUTCOME_KEPT;
         Err(match failure {
             Failure::Gone if commit_began.is_some_and(is_remembered) => Reason::BACKED_OUT.into(),

@@ -23,3 +23,8 @@ pub fn unix_ms() -> i64 {
     let since = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     since.as_millis().try_into().unwrap_or(i64::MAX)
 }
+
+/// [`monotonic`], in microseconds.
+pub fn monotonic_us() -> u64 {
+    monotonic().as_micros().try_into().unwrap_or(u64::MAX)
+}

@@ -85,6 +85,7 @@ options! {
         BROWSE_MSG_UNDER_CURSOR = MQGMO_BROWSE_MSG_UNDER_CURSOR,
         MSG_UNDER_CURSOR = MQGMO_MSG_UNDER_CURSOR,
         ACCEPT_TRUNCATED_MSG = MQGMO_ACCEPT_TRUNCATED_MSG,
+        SET_SIGNAL = MQGMO_SET_SIGNAL,
         FAIL_IF_QUIESCING = MQGMO_FAIL_IF_QUIESCING,
     }
 }
@@ -141,6 +142,7 @@ impl GetOptions {
             syncpoint | Self::NO_SYNCPOINT,
             syncpoint | Self::BROWSE,
             Self::BROWSE | Self::MSG_UNDER_CURSOR,
+            Self::SET_SIGNAL | Self::MSG_UNDER_CURSOR | Self::BROWSE_MSG_UNDER_CURSOR,
         ])
     }
 }

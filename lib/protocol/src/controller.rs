@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
+use crate::settings::Settings;
 use crate::stored::Key;
 
 /// Arenas are leased in whole blocks. The first block of each is its header.
@@ -41,7 +42,15 @@ messages! {
         /// The answer to any other job outside [`Lane::Writes`].
         Done { lane: Lane, job: JobNumber },
         /// A cache manager serves this arena. A newer generation ends the older one.
-        CacheUp { arena: ArenaId, arena_bytes: u64, limit_bytes: u64 },
+        /// `since_us` is the monotonic time at which it began to, which tells it from a dead
+        /// predecessor whose word comes late.
+        CacheUp { arena: ArenaId, arena_bytes: u64, limit_bytes: u64, since_us: u64 },
+
+        /// A signal manager serves this instance. A newer generation has lost the older one's timers.
+        SignalManagerUp { instance: u16, generation: u32, since_us: u64 },
+        SignalExpired(SignalId),
+        /// From each config manager. The controller keeps the first.
+        Configure(Settings),
 
         /// From the consistency manager.
         Settle(Leftover),
@@ -187,6 +196,8 @@ messages! {
         /// The journal's other jobs, which must not wait for a batch to fill.
         Reads,
         Cache(ArenaId),
+        /// A signal manager instance's, whose jobs may be answered in any order.
+        Signals(u16),
     }
 
     pub enum Job {
@@ -204,6 +215,35 @@ messages! {
         Load { extent: Extent, bodies: Vec<(Sequence, u32)> },
         /// Return the extent's memory to the system.
         Release { extent: Extent },
+        /// Copy bodies within the arena.
+        Move { copies: Vec<Copy> },
+        /// The deadline is on the monotonic clock.
+        StartTimer { signal: SignalId, deadline_us: u64 },
+        StopTimer { signal: SignalId },
+        /// Stop the timer, and tell the application.
+        Notify { signal: SignalId, reason: Reason },
+    }
+
+    #[derive(Copy)]
+    pub struct Copy {
+        pub from: u64,
+        pub to: u64,
+        pub bytes: u32,
+    }
+
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub struct SignalId {
+        pub connection: ConnectionId,
+        pub handle: HandleId,
+        /// The get that armed it.
+        pub sync: SyncId,
+    }
+
+    /// An instance that a call needs, and that may not have been started.
+    #[derive(Copy, Eq)]
+    pub enum Demand {
+        Cache(u16),
+        SignalManager(u16),
     }
 
     pub enum Operation {

@@ -56,6 +56,14 @@ layouts! {
         pub refusal: Reason,
     }
 
+    /// Comes on the lifeline when a signal fires, perhaps more than once.
+    pub struct Notification {
+        pub magic: [u8; 4],
+        pub reason: Reason,
+        /// That of the get that armed it. 0 ends every signal, since the incarnation is lost.
+        pub sync: SyncId,
+    }
+
     pub struct Header {
         pub payload_bytes: u32,
         pub kind: Kind,
@@ -132,7 +140,7 @@ pub const COMMAND_OUTCOMES: [CommandOutcome; 3] =
     [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
 
 impl Purpose {
-    /// Stays open and silent for as long as the application holds the connection.
+    /// Stays open for as long as the application holds the connection, and brings its signals.
     pub const LIFELINE: Self = Self(1);
     pub const LINK: Self = Self(2);
     /// A command of the same build, which goes on in [`crate::operator`]'s messages.
@@ -189,6 +197,19 @@ impl Welcome {
     /// [`Reason::NONE`] admits the caller.
     pub fn new(refusal: Reason) -> Self {
         Self { magic: MAGIC, version: VERSION, reserved: 0, refusal }
+    }
+}
+
+impl Notification {
+    const MAGIC: [u8; 4] = *b"PMQN";
+
+    pub fn new(sync: SyncId, reason: Reason) -> Self {
+        Self { magic: Self::MAGIC, reason, sync }
+    }
+
+    /// None for anything else that comes on a lifeline.
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        Self::read_from_bytes(bytes).ok().filter(|notification| notification.magic == Self::MAGIC)
     }
 }
 

@@ -57,7 +57,7 @@ impl Turn<'_> {
         } else if let CallState::Answered(answer) = &connection.call
             && sync == connection.sync
         {
-            self.repeat(caller, answer);
+            self.repeat(caller, answer, &call);
         }
     }
 
@@ -97,16 +97,26 @@ impl Turn<'_> {
         }
     }
 
-    fn repeat(&mut self, caller: Caller, answer: &Answer) {
+    fn repeat(&mut self, caller: Caller, answer: &Answer, call: &Call) {
         match (&answer.reply, answer.body) {
-            // The body was lost before it was read, so this is the get that it costs a 2208.
+            // The body was lost before it was read, so this is the get that finds it lost.
             (Reply::Got(got), Some(body)) if !self.state.space.is_current(got.body.arena) => {
                 if let Some(message) = self.state.messages.still(body.message, body.sequence)
                     && (message.status.is_visible() || message.status == Status::GotBy(caller.slot))
                 {
                     self.discard(body.message);
                 }
-                self.answer(caller, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
+                if let Call::Get(get) = call
+                    && let Ok(handle) = self.handle(caller, get.handle)
+                    && self.state.queues.slab[handle.queue].route.ignore_loss
+                {
+                    // It becomes new again, since this decision cannot see the message gone.
+                    let before = Caller { sync: SyncId(caller.sync.0 - 1), ..caller };
+                    self.set_call(before, CallState::Acknowledged);
+                    self.conclude(caller, Err(Refusal::Again(Again::Soon)));
+                } else {
+                    self.answer(caller, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
+                }
             }
             (reply, _) => self.reply(caller, reply.clone()),
         }

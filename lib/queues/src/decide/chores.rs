@@ -8,6 +8,7 @@ use crate::slab::Slot;
 use crate::state::Phase;
 use crate::state::connection::CallState;
 use crate::state::message::Status;
+use crate::state::signal::SignalKey;
 use crate::{Now, SLICE, State};
 
 /// One short step that is due. Decide it before any other input.
@@ -18,9 +19,12 @@ pub struct Chore(Step);
 enum Step {
     Synced(Slot),
     LookAgain(Slot),
+    Signal(SignalKey, Slot),
     /// No waiter wants this fresh message.
     Unwanted(Slot),
     ForgetSyncedWrites,
+    InterruptSignals,
+    Restore,
     Run,
     Work(Slot),
     Expire,
@@ -41,7 +45,9 @@ impl State {
         } else if let Some(slot) = self.unobstructed_get() {
             Step::LookAgain(slot)
         } else if let Some(&message) = self.messages.fresh.first() {
-            self.waiter_for(message).map_or(Step::Unwanted(message), Step::LookAgain)
+            (self.waiter_for(message).map(Step::LookAgain))
+                .or_else(|| self.signal_for(message).map(|signal| Step::Signal(signal, message)))
+                .unwrap_or(Step::Unwanted(message))
         } else if let Some(&(deadline_us, slot)) = connections.deadlines.first()
             && deadline_us <= now.steady_us
         {
@@ -62,6 +68,9 @@ impl State {
     fn long_step(&self, now: Now) -> Option<Step> {
         match self.progress.phase {
             Phase::Running => {}
+            Phase::Waiting if self.routing.is_some() && self.space.is_current(ArenaId::JOURNAL) => {
+                return Some(Step::Restore);
+            }
             Phase::Securing(job) if job <= self.synced => return Some(Step::Run),
             _ => return None,
         }
@@ -69,6 +78,7 @@ impl State {
         let working = self.connections.mid_commit.or(self.connections.working.first().copied());
         let is_loading = |slot: &&Slot| self.queues.slab[**slot].contents.loads > 0;
         (working.map(Step::Work))
+            .or_else(|| self.interrupted_signals().map(|_| Step::InterruptSignals))
             .or_else(|| self.untidy_arena().map(Step::TidyArena))
             .or_else(|| is_due(self.next_expiry_us()).then_some(Step::Expire))
             .or_else(|| {
@@ -124,6 +134,9 @@ impl Turn<'_> {
             Step::LookAgain(slot) => self.look_again(slot),
             Step::Unwanted(message) => self.set_status(message, Status::Available),
             Step::ForgetSyncedWrites => self.forget_synced_writes(),
+            Step::Signal(signal, message) => self.signal_arrival(signal, message),
+            Step::InterruptSignals => self.interrupt_signals(),
+            Step::Restore => self.begin_restoring(),
             Step::Run => self.enter(Phase::Running),
             Step::Work(slot) => self.work(slot),
             Step::Expire => {

@@ -1,9 +1,11 @@
 //! Getting and browsing, at once or after a wait.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use mqi::{GetOptions, MessageDescriptor, OpenOptions, Reason};
 use protocol::controller::{DESCRIPTOR_BYTES, Delivery, Extent, Get, Operation, Reply};
+use protocol::ids::HandleId;
 use protocol::stored::Key;
 
 use super::Turn;
@@ -15,6 +17,7 @@ use crate::state::connection::{
     AfterSync, Answer, CallState, Handle, PinnedBody, Wait, Waiter, Wanted,
 };
 use crate::state::message::{Message, NEVER, Rank, Status};
+use crate::state::signal::SignalKey;
 use crate::state::tombstone::Outcome;
 use crate::{SLICE, State};
 
@@ -27,6 +30,14 @@ impl Turn<'_> {
         let uses_cursor = options.is_browse() || options.is_under_cursor();
         ensure(may_browse || !uses_cursor, Reason::NOT_OPEN_FOR_BROWSE)?;
         ensure(handle.options.is_input() || options.is_browse(), Reason::NOT_OPEN_FOR_INPUT)?;
+        let signals = options.has(GetOptions::SET_SIGNAL);
+        if signals || get.wait_ms != Some(0) {
+            let is_armed = self.state.signals.armed.contains_key(&(caller.slot, get.handle));
+            ensure(!is_armed, Reason::SIGNAL_OUTSTANDING)?;
+        }
+        if signals {
+            self.find_signal_manager(handle.queue)?;
+        }
         let from = match handle.cursor {
             Some((_, rank)) if options.has(GetOptions::BROWSE_NEXT) => rank.next(),
             Some(_) if options.has(GetOptions::BROWSE_FIRST) => {
@@ -79,9 +90,10 @@ impl Turn<'_> {
             });
             return self.choose(caller, wait, cursor.ok_or(Reason::NO_MSG_UNDER_CURSOR)?.0);
         }
+        let skips_lost = state.queues.slab[wait.queue].route.ignore_loss;
         let candidates = state.matching(wait.queue, (get.msg_id, get.correl_id), wait.from);
         for (discarded, (slot, message)) in candidates.enumerate() {
-            if message.expires_us > now_us {
+            if message.expires_us > now_us && !(skips_lost && state.is_lost(message)) {
                 return self.choose(caller, wait, slot);
             }
             if discarded == SLICE {
@@ -89,6 +101,9 @@ impl Turn<'_> {
                 return Ok(());
             }
             self.discard(slot);
+        }
+        if get.options.has(GetOptions::SET_SIGNAL) {
+            return self.arm(caller, wait);
         }
         ensure(now_us < wait.deadline_us, Reason::NO_MSG_AVAILABLE)?;
         self.set_call(caller, CallState::Waiting(Wait { stalled: false, ..wait }));
@@ -101,7 +116,10 @@ impl Turn<'_> {
             self.deliver(caller, &wait.get, slot, body)
         } else if !message.persistent {
             self.discard(slot);
-            Err(Reason::FILE_SYSTEM_ERROR.into())
+            // Only a get under the cursor chooses a lost message that is to be skipped.
+            let is_skipped = self.state.queues.slab[message.queue].route.ignore_loss;
+            Err(if is_skipped { Reason::NO_MSG_UNDER_CURSOR } else { Reason::FILE_SYSTEM_ERROR }
+                .into())
         } else if message.status == Status::Unreadable {
             self.set_status(slot, self.available_on(message.queue));
             Err(Reason::OBJECT_DAMAGED.into())
@@ -168,8 +186,12 @@ impl Turn<'_> {
 
     /// The status of a message that becomes visible.
     pub(super) fn available_on(&self, queue: Slot) -> Status {
-        let waiters = &self.state.queues.slab[queue].users.waiters;
-        if waiters.is_empty() { Status::Available } else { Status::Fresh }
+        let users = &self.state.queues.slab[queue].users;
+        if users.waiters.is_empty() && users.signals.is_empty() {
+            Status::Available
+        } else {
+            Status::Fresh
+        }
     }
 
     pub(super) fn set_status(&mut self, slot: Slot, status: Status) {
@@ -188,22 +210,46 @@ impl Turn<'_> {
 }
 
 impl State {
-    /// The waiter to offer a message to: browsers first, since they leave it for the others, then
-    /// those that asked for it by an identifier, and then the one that has waited longest.
+    fn is_lost(&self, message: &Message) -> bool {
+        !message.persistent && self.space.locate(message.place, message.body_bytes).is_none()
+    }
+
     pub(super) fn waiter_for(&self, slot: Slot) -> Option<Slot> {
         let message = self.message(slot);
-        let waiters = &self.queues.slab[message.queue].users.waiters;
-        let wants_it = |waiter: &&Waiter| {
-            matches!(&self.connection(waiter.connection).call, CallState::Waiting(wait)
-                if wait.from <= message.rank() && message.matches(wait.get.msg_id, wait.get.correl_id))
+        let wait_of = |waiter: &Waiter| match &self.connection(waiter.connection).call {
+            CallState::Waiting(wait) => Some(wait),
+            _ => None,
         };
-        [Wanted::MsgId(message.msg_id), Wanted::CorrelId(message.correl_id), Wanted::Any]
-            .into_iter()
-            .filter_map(|wanted| {
-                let first = Waiter { wanted, removes: false, since_us: 0, connection: 0 };
-                waiters.range(first..).take_while(|waiter| waiter.wanted == wanted).find(wants_it)
-            })
-            .min_by_key(|waiter| (waiter.removes, waiter.wanted == Wanted::Any, waiter.since_us))
-            .map(|waiter| waiter.connection)
+        let waiters = &self.queues.slab[message.queue].users.waiters;
+        first_to_offer(message, waiters, wait_of).map(|waiter| waiter.connection)
     }
+
+    pub(super) fn signal_for(&self, slot: Slot) -> Option<SignalKey> {
+        let message = self.message(slot);
+        let key = |waiter: &Waiter| (waiter.connection, waiter.handle);
+        let wait_of = |waiter: &Waiter| self.signals.armed.get(&key(waiter)).map(|it| &it.wait);
+        first_to_offer(message, &self.queues.slab[message.queue].users.signals, wait_of).map(key)
+    }
+}
+
+/// Browsers come first, since they leave the message for the others, then those that asked for it
+/// by an identifier, and then the one that has waited longest.
+fn first_to_offer<'a>(
+    message: &Message,
+    waiters: &'a BTreeSet<Waiter>,
+    wait_of: impl Fn(&Waiter) -> Option<&'a Wait>,
+) -> Option<&'a Waiter> {
+    let wants_it = |waiter: &&Waiter| {
+        wait_of(waiter).is_some_and(|Wait { from, get, .. }| {
+            *from <= message.rank() && message.matches(get.msg_id, get.correl_id)
+        })
+    };
+    [Wanted::MsgId(message.msg_id), Wanted::CorrelId(message.correl_id), Wanted::Any]
+        .into_iter()
+        .filter_map(|wanted| {
+            let first =
+                Waiter { wanted, removes: false, since_us: 0, connection: 0, handle: HandleId(0) };
+            waiters.range(first..).take_while(|waiter| waiter.wanted == wanted).find(wants_it)
+        })
+        .min_by_key(|waiter| (waiter.removes, waiter.wanted == Wanted::Any, waiter.since_us))
 }

@@ -6,6 +6,7 @@ use protocol::ids::HandleId;
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
+use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::connection::Handle;
 
@@ -44,9 +45,18 @@ impl<'a> Turn<'a> {
 
     pub(super) fn close(&mut self, caller: Caller, id: HandleId) -> Handled {
         self.handle(caller, id)?;
-        self.record(Change::Handle(caller.slot, id, None));
+        self.close_handle(caller.slot, id);
         self.answer(caller, Reply::Done);
         Ok(())
+    }
+
+    pub(super) fn close_handle(&mut self, connection: Slot, id: HandleId) {
+        let handle = &self.state.handles[&(connection, id)];
+        self.cancel_signal((connection, id));
+        if handle.options.is_input() {
+            self.pass_signal_on(handle.queue);
+        }
+        self.record(Change::Handle(connection, id, None));
     }
 
     pub(super) fn handle(&self, caller: Caller, id: HandleId) -> Result<&'a Handle, Reason> {

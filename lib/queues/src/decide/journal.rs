@@ -13,7 +13,7 @@ use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::connection::Wait;
 use crate::state::message::{Message, Status};
-use crate::state::outbox::Entry;
+use crate::state::outbox::{Entry, Moves};
 use crate::state::space::Holder;
 use crate::state::tombstone::Outcome;
 use crate::stored::{self, StoredMessage};
@@ -62,7 +62,7 @@ impl<'a> Turn<'a> {
     ) -> JobNumber {
         operations.splice(..0, self.unhurried.drain(..));
         let job = Job::Write { operations, urgent, boundary };
-        self.post(Lane::Writes, Entry { job, lease, loading: None })
+        self.post(Lane::Writes, Entry { lease, ..job.into() })
     }
 
     pub(super) fn stored(&self, message: &Message) -> Vec<u8> {
@@ -110,7 +110,8 @@ impl<'a> Turn<'a> {
         }
         let chosen = state.message(first);
         let mut bytes = chosen.body_bytes;
-        let (mut slots, mut bodies) = (vec![first], vec![(chosen.sequence, bytes)]);
+        let (mut messages, mut bodies) =
+            (vec![(first, chosen.sequence)], vec![(chosen.sequence, bytes)]);
         let wanted = (wait.get.msg_id, wait.get.correl_id);
         for (slot, next) in state.matching(wait.queue, wanted, chosen.rank().next()).take(2 * SLICE)
         {
@@ -121,28 +122,26 @@ impl<'a> Turn<'a> {
                 break;
             }
             bytes += next.body_bytes;
-            slots.push(slot);
+            messages.push((slot, next.sequence));
             bodies.push((next.sequence, next.body_bytes));
         }
         let (lease, extent) = self
             .allocate(ArenaId::JOURNAL, bytes, Holder::Job)
             .ok_or(Reason::STORAGE_NOT_AVAILABLE)?;
-        let (job, loading) = (Job::Load { extent, bodies }, Some((wait.queue, slots)));
-        self.post(Lane::Reads, Entry { job, lease: Some(lease), loading });
+        let job = Job::Load { extent, bodies };
+        let moves = Moves { messages, sources: Vec::new(), loading: Some(wait.queue) };
+        self.post(Lane::Reads, Entry { job, lease: Some(lease), moves });
         Ok(())
     }
 
     pub(super) fn loaded(&mut self, from: ProcessId, job: JobNumber, unreadable: &[Sequence]) {
-        let Some(Entry {
-            job: Job::Load { bodies, .. },
-            lease: Some(lease),
-            loading: Some(loading),
-        }) = self.finish_job(from, Lane::Reads, job)
+        let Some(Entry { job: Job::Load { bodies, .. }, lease: Some(lease), moves }) =
+            self.finish_job(from, Lane::Reads, job)
         else {
             return;
         };
         let mut next_offset = 0;
-        for (&slot, &(sequence, bytes)) in loading.1.iter().zip(bodies) {
+        for (&(slot, sequence), &(_, bytes)) in moves.messages.iter().zip(bodies) {
             let place = Place { lease: *lease, offset: next_offset };
             next_offset += bytes;
             let Some(message) = self.state.messages.still(slot, sequence) else { continue };
@@ -153,7 +152,7 @@ impl<'a> Turn<'a> {
                     message.backout_count,
                     place,
                 ));
-            } else if slot == loading.1[0] && message.status.is_visible() {
+            } else if slot == moves.messages[0].0 && message.status.is_visible() {
                 self.set_status(slot, Status::Unreadable);
             }
         }

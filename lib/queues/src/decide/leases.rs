@@ -45,7 +45,22 @@ impl Turn<'_> {
         bytes: u32,
         holder: Holder,
     ) -> Option<(LeaseId, Extent)> {
-        let ArenaEntry { arena, usage } = self.state.space.arenas.get(&id)?;
+        self.allocate_within(id, bytes, holder, self.state.space.arenas.get(&id)?.arena.limit_bytes)
+    }
+
+    /// One block to pack into, which is how a cache at its limit gets room back.
+    pub(super) fn allocate_beyond_limit(&mut self, id: ArenaId) -> Option<(LeaseId, Extent)> {
+        self.allocate_within(id, 1, Holder::Job, u64::MAX)
+    }
+
+    fn allocate_within(
+        &mut self,
+        id: ArenaId,
+        bytes: u32,
+        holder: Holder,
+        limit_bytes: u64,
+    ) -> Option<(LeaseId, Extent)> {
+        let usage = &self.state.space.arenas.get(&id)?.usage;
         let whole = u64::from(bytes.max(1)).next_multiple_of(BLOCK_BYTES);
         let bytes = u32::try_from(whole).ok()?;
         let warm = usage.empty.range((bytes, LeaseId(0))..=(bytes, LeaseId(u64::MAX))).next_back();
@@ -53,7 +68,7 @@ impl Turn<'_> {
             return Some(self.renew(lease, holder));
         }
         let offset = usage.free.best_fit(whole)?;
-        (usage.leased_bytes + whole <= arena.limit_bytes)
+        (usage.leased_bytes + whole <= limit_bytes)
             .then(|| self.new_lease(Extent { arena: id, offset, bytes }, holder))
     }
 
@@ -85,26 +100,28 @@ impl Turn<'_> {
         let Some(&(_, id)) = space.arenas[&arena].usage.empty.last() else { return false };
         self.set_holder(id, Holder::Job);
         let job = Job::Release { extent: space.leases[&id].lease.extent };
-        self.post(lane_of(arena), Entry { job, lease: Some(id), loading: None });
+        self.post(lane_of(arena), Entry { lease: Some(id), ..job.into() });
         true
     }
 
     pub(super) fn job_done(&mut self, from: ProcessId, lane: Lane, job: JobNumber) {
-        if let Some(Entry { lease: Some(released), .. }) = self.finish_job(from, lane, job) {
-            self.record(Change::Lease(*released, None));
+        let Some(Entry { job, lease: Some(lease), moves }) = self.finish_job(from, lane, job)
+        else {
+            return;
+        };
+        match job {
+            Job::Move { copies } => self.packed(*lease, copies, moves),
+            _ => self.record(Change::Lease(*lease, None)),
         }
     }
 
-    pub(super) fn cache_up(
-        &mut self,
-        server: ProcessId,
-        id: ArenaId,
-        bytes: u64,
-        limit_bytes: u64,
-    ) {
+    pub(super) fn cache_up(&mut self, id: ArenaId, arena: Arena) {
         let space = &self.state.space;
         match space.current(id.instance) {
-            Some(current) if current > id => return,
+            // A dead process's word may come after its successor's.
+            Some(current) if space.arenas[&current].arena.since_us > arena.since_us => {
+                return;
+            }
             Some(old) if old < id => {
                 let ended = Arena { ended: true, ..space.arenas[&old].arena };
                 self.record(Change::Arena(old, Some(ended)));
@@ -115,7 +132,7 @@ impl Turn<'_> {
             }
             _ => {}
         }
-        self.record(Change::Arena(id, Some(Arena { server, bytes, limit_bytes, ended: false })));
+        self.record(Change::Arena(id, Some(arena)));
     }
 
     pub(super) fn tidy_arena(&mut self, id: ArenaId) {
@@ -124,8 +141,10 @@ impl Turn<'_> {
         if !arena.ended {
             if usage.empty_bytes > WARM_BYTES {
                 self.release_largest(id);
-            } else if let Some(&oldest) = usage.resting.first() {
+            } else if let Some(&oldest) = usage.evictable.first() {
                 self.renew(oldest, Holder::Nobody);
+            } else {
+                self.pack(id);
             }
         } else if let Some((job, _)) = state.outbox.lane(lane_of(id)).next() {
             self.record(Change::Job(lane_of(id), job, None));
@@ -142,7 +161,8 @@ impl State {
         let is_untidy = |(id, entry): &(&ArenaId, &ArenaEntry)| {
             entry.arena.ended
                 || entry.usage.empty_bytes > WARM_BYTES
-                || (**id == ArenaId::JOURNAL && entry.usage.resting_bytes > RESIDENT_BYTES)
+                || entry.usage.evictable_bytes > RESIDENT_BYTES
+                || self.is_sparse(**id, entry)
         };
         self.space.arenas.iter().find(is_untidy).map(|(id, _)| *id)
     }

@@ -147,9 +147,7 @@ impl Turn<'_> {
             self.release_slice(slot, Verdict::Backout);
         } else if entry.handles > 0 {
             let handles = state.handles.range((slot, HandleId(0))..=(slot, HandleId(u32::MAX)));
-            handles
-                .take(SLICE)
-                .for_each(|(&(_, id), _)| self.record(Change::Handle(slot, id, None)));
+            handles.take(SLICE).for_each(|(&(_, id), _)| self.close_handle(slot, id));
         } else {
             let id = entry.connection.link.connection;
             if entry.connection.has_journalled {

@@ -10,16 +10,20 @@ mod handles;
 mod journal;
 mod leases;
 mod links;
+mod packing;
 mod put;
 mod recovery;
+mod signals;
 mod unit;
 
-use protocol::controller::{FromController, Lane, Leftover, Operation, ToController};
+use protocol::controller::{Demand, FromController, Lane, Leftover, Operation, ToController};
 use protocol::ids::{ConnectionId, JobNumber, ProcessId, SyncId};
 use protocol::operator::EndMode;
 
 pub use self::chores::Chore;
 use crate::state::outbox::Entry;
+use crate::state::signal::SignalManager;
+use crate::state::space::Arena;
 use crate::state::{Change, Record};
 use crate::{Now, State};
 
@@ -37,6 +41,8 @@ pub enum Input {
 pub struct Decision {
     pub records: Vec<Record>,
     pub speech: Vec<(ProcessId, FromController)>,
+    /// Instances for the supervisor to start. The calls that need them come again.
+    pub demands: Vec<Demand>,
     /// Lines for the log.
     pub warnings: Vec<String>,
 }
@@ -87,8 +93,23 @@ impl Turn<'_> {
             }
             ToController::Loaded { job, unreadable } => self.loaded(from, job, &unreadable),
             ToController::Done { lane, job } => self.job_done(from, lane, job),
-            ToController::CacheUp { arena, arena_bytes, limit_bytes } => {
-                self.cache_up(from, arena, arena_bytes, limit_bytes);
+            ToController::CacheUp { arena, arena_bytes: bytes, limit_bytes, since_us } => {
+                self.cache_up(
+                    arena,
+                    Arena { server: from, since_us, bytes, limit_bytes, ended: false },
+                );
+            }
+            ToController::SignalManagerUp { instance, generation, since_us } => {
+                self.signal_manager_up(
+                    instance,
+                    SignalManager { server: from, since_us, generation },
+                );
+            }
+            ToController::SignalExpired(signal) => self.signal_expired(signal),
+            ToController::Configure(settings) => {
+                if self.state.routing.is_none() {
+                    self.record(Change::Routing(settings.routing));
+                }
             }
             ToController::Settle(leftover) => {
                 let found = match leftover {

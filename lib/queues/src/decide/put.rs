@@ -2,7 +2,7 @@
 
 use mqi::{Id, MAX_PRIORITY, MessageDescriptor, OpenOptions, PutOptions, Reason};
 use protocol::controller::{
-    Again, DESCRIPTOR_BYTES, Extent, Operation, Place, Put, Receipt, Reply, Target,
+    Again, DESCRIPTOR_BYTES, Demand, Extent, Operation, Place, Put, Receipt, Reply, Target,
 };
 use protocol::ids::{ArenaId, ProcessId, Sequence};
 
@@ -14,8 +14,6 @@ use crate::state::connection::{AfterSync, CallState};
 use crate::state::message::{Message, NEVER, Status};
 use crate::state::space::Holder;
 use crate::state::tombstone::Outcome;
-
-const DEFAULT_CACHE: u16 = 1;
 
 /// The unit of the MQMD's Expiry.
 pub(super) const TENTH_US: u64 = 100_000;
@@ -33,7 +31,7 @@ impl Turn<'_> {
             self.find_room(body_bytes.into())?;
             ArenaId::JOURNAL
         } else {
-            self.state.space.current(DEFAULT_CACHE).ok_or(Refusal::Again(Again::Soon))?
+            self.find_cache(queue)?
         };
         let (place, body) = self
             .written(agent, put.place, arena, body_bytes)
@@ -74,6 +72,14 @@ impl Turn<'_> {
         };
         self.enqueue(caller, message, body, receipt);
         Ok(())
+    }
+
+    fn find_cache(&mut self, queue: Slot) -> Result<ArenaId, Refusal> {
+        let instance = self.state.queues.slab[queue].route.cache;
+        self.state.space.current(instance).ok_or_else(|| {
+            self.decision.demands.push(Demand::Cache(instance));
+            Refusal::Again(Again::Soon)
+        })
     }
 
     /// The queue, if it takes this message.

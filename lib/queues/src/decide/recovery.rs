@@ -22,12 +22,14 @@ const COUNTER_STEP: u64 = 1 << 36;
 
 impl Turn<'_> {
     pub(super) fn journal_up(&mut self, server: ProcessId, bytes: u64) {
-        let arena = Arena { server, bytes, limit_bytes: bytes, ended: false };
+        let arena =
+            Arena { server, since_us: self.now.steady_us, bytes, limit_bytes: bytes, ended: false };
         self.record(Change::Arena(ArenaId::JOURNAL, Some(arena)));
-        if self.state.progress.phase == Phase::AwaitingJournal {
-            self.post(Lane::Reads, Job::Restore { after: None }.into());
-            self.enter(Phase::Restoring);
-        }
+    }
+
+    pub(super) fn begin_restoring(&mut self) {
+        self.post(Lane::Reads, Job::Restore { after: None }.into());
+        self.enter(Phase::Restoring);
     }
 
     /// The entries are all of one kind, so none refers to another of them.

@@ -94,13 +94,14 @@ pub struct Wait {
     pub stalled: bool,
 }
 
-/// Sorts a queue's waiters by what they want, then browsers first, then by age.
+/// A waiting get or a signal. They sort by what they want, then browsers first, then by age.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Waiter {
     pub wanted: Wanted,
     pub removes: bool,
     pub since_us: u64,
     pub connection: Slot,
+    pub handle: HandleId,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -245,10 +246,7 @@ impl State {
     }
 
     pub(super) fn set_handle(&mut self, key: (Slot, HandleId), handle: Option<Handle>) {
-        let old = match handle {
-            Some(handle) => self.handles.insert(key, handle),
-            None => self.handles.remove(&key),
-        };
+        let old = super::replace(&mut self.handles, key, handle);
         for (handle, indexing) in [(old, Indexing::Remove), (handle, Indexing::Add)] {
             let Some(handle) = handle else { continue };
             let users = &mut self.queues.slab[handle.queue].users;
@@ -262,13 +260,13 @@ impl State {
 }
 
 impl Wait {
-    fn waiter(&self, connection: Slot) -> Waiter {
+    pub(super) fn waiter(&self, connection: Slot) -> Waiter {
         let wanted = match self.get {
             Get { msg_id, .. } if !msg_id.is_none() => Wanted::MsgId(msg_id),
             Get { correl_id, .. } if !correl_id.is_none() => Wanted::CorrelId(correl_id),
             _ => Wanted::Any,
         };
         let removes = !self.get.options.is_browse();
-        Waiter { wanted, removes, since_us: self.since_us, connection }
+        Waiter { wanted, removes, since_us: self.since_us, connection, handle: self.get.handle }
     }
 }

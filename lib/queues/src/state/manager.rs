@@ -53,8 +53,9 @@ pub struct Progress {
 /// How far an incarnation has got with starting.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Phase {
+    /// For the journal and the settings.
     #[default]
-    AwaitingJournal,
+    Waiting,
     Restoring,
     /// Until the writes up to this one, the new counter limit among them, are durable.
     Securing(JobNumber),

@@ -195,12 +195,12 @@ impl State {
         let moves = old.place != place;
         self.index_status(slot, Indexing::Remove);
         if moves {
-            self.space.index_body(&old, Indexing::Remove);
+            self.space.index_body(slot, &old, Indexing::Remove);
         }
         let message = &mut self.messages.slab[slot].message;
         (message.status, message.backout_count, message.place) = (status, count, place);
         if moves {
-            self.space.index_body(message, Indexing::Add);
+            self.space.index_body(slot, message, Indexing::Add);
         }
         self.index_status(slot, Indexing::Add);
         match (old.status.is_visible(), status.is_visible()) {
@@ -211,7 +211,7 @@ impl State {
     }
 
     fn index_message(&mut self, slot: Slot, indexing: Indexing) {
-        self.space.index_body(&self.messages.slab[slot].message, indexing);
+        self.space.index_body(slot, &self.messages.slab[slot].message, indexing);
         self.index_status(slot, indexing);
         if self.message(slot).status.is_visible() {
             self.index_order(slot, indexing);

@@ -10,6 +10,7 @@ pub mod manager;
 pub mod message;
 pub mod outbox;
 pub mod queue;
+pub mod signal;
 pub mod space;
 pub mod tombstone;
 
@@ -18,6 +19,7 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use protocol::controller::{Lane, Place, Space as DiskSpace};
 use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId};
+use protocol::settings::Routing;
 use serde::{Deserialize, Serialize};
 
 use self::connection::{CallState, Connection, Connections, Handle};
@@ -26,6 +28,7 @@ use self::manager::{Limits, Manager, Progress};
 use self::message::{Message, Messages, Status};
 use self::outbox::{Entry, Outbox};
 use self::queue::{Definition, Queues};
+use self::signal::{Signal, SignalKey, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
 use self::tombstone::{Tombstone, Tombstones};
 use crate::slab::Slot;
@@ -38,12 +41,15 @@ pub struct State {
     pub(crate) progress: Progress,
     pub(crate) manager: Option<Manager>,
     pub(crate) limits: Limits,
+    /// Frozen for the run, and there before any queue is.
+    pub(crate) routing: Option<Routing>,
     pub(crate) synced: JobNumber,
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
     pub(crate) queues: Queues,
     pub(crate) connections: Connections,
     pub(crate) handles: BTreeMap<(Slot, HandleId), Handle>,
+    pub(crate) signals: Signals,
     pub(crate) messages: Messages,
     pub(crate) outbox: Outbox,
     pub(crate) tombstones: Tombstones,
@@ -60,6 +66,8 @@ pub(crate) enum Change {
     Progress(Progress),
     Journal(JobNumber, DiskSpace),
     Manager(Manager),
+    Routing(Routing),
+    SignalManager(u16, SignalManager),
     Arena(ArenaId, Option<Arena>),
     Lease(LeaseId, Option<Lease>),
     Queue(Slot, Option<Definition>),
@@ -67,6 +75,7 @@ pub(crate) enum Change {
     /// The part of a connection that changes with every call.
     Call(Slot, SyncId, CallState),
     Handle(Slot, HandleId, Option<Handle>),
+    Signal(SignalKey, Option<Signal>),
     Message(Slot, Option<Message>),
     /// The parts of a message that change while it is queued.
     MessageState(Slot, Status, i32, Place),
@@ -81,11 +90,14 @@ pub enum Key {
     Progress,
     Journal,
     Manager,
+    Routing,
+    SignalManager(u16),
     Arena(ArenaId),
     Lease(LeaseId),
     Queue(Slot),
     Connection(Slot),
     Handle((Slot, HandleId)),
+    Signal(SignalKey),
     Message(Slot),
     Job((Lane, JobNumber)),
     Tombstone(ConnectionId),
@@ -98,11 +110,14 @@ impl Record {
             Change::Progress(_) => Key::Progress,
             Change::Journal(..) => Key::Journal,
             Change::Manager(_) => Key::Manager,
+            Change::Routing(_) => Key::Routing,
+            Change::SignalManager(instance, _) => Key::SignalManager(instance),
             Change::Arena(id, _) => Key::Arena(id),
             Change::Lease(id, _) => Key::Lease(id),
             Change::Queue(slot, _) => Key::Queue(slot),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
+            Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
             Change::Tombstone(id, _) => Key::Tombstone(id),
@@ -120,12 +135,20 @@ impl State {
                 self.limits = Limits::of(&manager.attributes);
                 self.manager = Some(manager);
             }
+            Change::Routing(routing) => self.routing = Some(routing),
+            Change::SignalManager(instance, manager) => {
+                _ = self.signals.managers.insert(instance, manager)
+            }
             Change::Arena(id, arena) => self.space.set_arena(id, arena),
             Change::Lease(id, lease) => self.space.set_lease(id, lease),
-            Change::Queue(slot, definition) => self.queues.set(slot, definition),
+            Change::Queue(slot, definition) => {
+                self.queues.set(slot, definition, self.routing.as_ref());
+                self.index_inhibition(slot);
+            }
             Change::Connection(slot, connection) => self.set_connection(slot, connection),
             Change::Call(slot, sync, call) => self.set_call(slot, sync, call),
             Change::Handle(slot, id, handle) => self.set_handle((slot, id), handle),
+            Change::Signal(key, signal) => self.set_signal(key, signal),
             Change::Message(slot, message) => self.set_message(slot, message),
             Change::MessageState(slot, status, backout_count, place) => {
                 self.update_message(slot, status, backout_count, place);
@@ -155,6 +178,13 @@ impl State {
                 single(Key::Manager).and(self.manager.as_ref()).cloned().map(Change::Manager)
             })
             .or_else(|| {
+                single(Key::Routing).and(self.routing.as_ref()).cloned().map(Change::Routing)
+            })
+            .or_else(|| {
+                let (instance, manager) = first(&self.signals.managers, start!(SignalManager, 0)?)?;
+                Some(Change::SignalManager(instance, *manager))
+            })
+            .or_else(|| {
                 let (id, entry) = first(&self.space.arenas, start!(Arena, ArenaId::JOURNAL)?)?;
                 Some(Change::Arena(id, Some(entry.arena)))
             })
@@ -177,6 +207,11 @@ impl State {
                 Some(Change::Handle(slot, id, Some(*handle)))
             })
             .or_else(|| {
+                let (key, signal) =
+                    first(&self.signals.armed, start!(Signal, Default::default())?)?;
+                Some(Change::Signal(key, Some(*signal)))
+            })
+            .or_else(|| {
                 let (slot, node) =
                     self.messages.slab.iter_from(slot(start!(Message, 0)?)).next()?;
                 Some(Change::Message(slot, Some(node.message)))
@@ -197,6 +232,14 @@ impl State {
 
 fn first<K: Ord + Copy, V>(table: &BTreeMap<K, V>, from: Bound<K>) -> Option<(K, &V)> {
     table.range((from, Unbounded)).next().map(|(key, value)| (*key, value))
+}
+
+/// Upserts or deletes, and returns what was there.
+fn replace<K: Ord, V>(table: &mut BTreeMap<K, V>, key: K, value: Option<V>) -> Option<V> {
+    match value {
+        Some(value) => table.insert(key, value),
+        None => table.remove(&key),
+    }
 }
 
 fn slot(from: Bound<Slot>) -> Slot {

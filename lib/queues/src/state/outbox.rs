@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included};
 
 use protocol::controller::{Job, Lane, Operation};
-use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId};
+use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId, Sequence};
 use protocol::stored::ENTRY_OVERHEAD_BYTES;
 use serde::{Deserialize, Serialize};
 
@@ -16,13 +16,22 @@ pub struct Entry {
     pub job: Job,
     /// The lease that the job reads, fills or releases.
     pub lease: Option<LeaseId>,
-    /// The queue and the messages whose bodies a load is for.
-    pub loading: Option<(Slot, Vec<Slot>)>,
+    pub moves: Moves,
+}
+
+/// The bodies that a job brings into its lease.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Moves {
+    pub messages: Vec<(Slot, Sequence)>,
+    /// The leases that they are copied from.
+    pub sources: Vec<LeaseId>,
+    /// The queue for which they are read from the disk.
+    pub loading: Option<Slot>,
 }
 
 impl From<Job> for Entry {
     fn from(job: Job) -> Self {
-        Self { job, lease: None, loading: None }
+        Self { job, lease: None, moves: Moves::default() }
     }
 }
 
@@ -52,10 +61,14 @@ impl Outbox {
 impl State {
     /// Each lane, and the process that serves it now.
     pub fn lanes(&self) -> impl Iterator<Item = (Lane, ProcessId)> {
-        self.space.arenas.iter().filter(|(_, entry)| !entry.arena.ended).flat_map(|(&id, entry)| {
-            let writes = (id == ArenaId::JOURNAL).then_some(Lane::Writes);
-            writes.into_iter().chain([lane_of(id)]).map(|lane| (lane, entry.arena.server))
-        })
+        let arenas = self.space.arenas.iter().filter(|(_, entry)| !entry.arena.ended).flat_map(
+            |(&id, entry)| {
+                let writes = (id == ArenaId::JOURNAL).then_some(Lane::Writes);
+                writes.into_iter().chain([lane_of(id)]).map(|lane| (lane, entry.arena.server))
+            },
+        );
+        let managers = self.signals.managers.iter();
+        arenas.chain(managers.map(|(&instance, manager)| (Lane::Signals(instance), manager.server)))
     }
 
     /// The jobs of a lane that are still to be done, in order, after the one given.
@@ -75,10 +88,10 @@ impl State {
     }
 
     fn index_job(&mut self, entry: &Entry, indexing: Indexing) {
-        if let Some(lease) = entry.lease {
+        for &lease in entry.lease.iter().chain(&entry.moves.sources) {
             self.space.index_pin(lease, indexing);
         }
-        if let Some((queue, _)) = entry.loading {
+        if let Some(queue) = entry.moves.loading {
             indexing.count(&mut self.queues.slab[queue].contents.loads, 1_u64);
         }
         match &entry.job {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mqi::QueueName;
 use mqsc::Attributes;
 use protocol::ids::HandleId;
+use protocol::settings::{Route, Routing};
 use serde::{Deserialize, Serialize};
 
 use super::connection::Waiter;
@@ -56,6 +57,7 @@ impl Settings {
 pub struct Queue {
     pub definition: Definition,
     pub settings: Settings,
+    pub route: Route,
     pub contents: Contents,
     pub users: Users,
 }
@@ -80,6 +82,7 @@ pub struct Users {
     pub exclusive_inputs: u64,
     pub outputs: u64,
     pub waiters: BTreeSet<Waiter>,
+    pub signals: BTreeSet<Waiter>,
 }
 
 impl Queue {
@@ -101,7 +104,12 @@ impl Queues {
         self.by_name.get(&name).map(|&slot| (slot, &self.slab[slot]))
     }
 
-    pub(super) fn set(&mut self, slot: Slot, definition: Option<Definition>) {
+    pub(super) fn set(
+        &mut self,
+        slot: Slot,
+        definition: Option<Definition>,
+        routing: Option<&Routing>,
+    ) {
         let old = self.slab.remove(slot);
         if let Some(Queue { definition, .. }) = &old
             && !self.deleted.remove(&slot)
@@ -118,6 +126,7 @@ impl Queues {
         }
         let (contents, users) = old.map(|old| (old.contents, old.users)).unwrap_or_default();
         let settings = Settings::of(&definition.attributes);
-        self.slab.insert(slot, Queue { definition, settings, contents, users });
+        let route = routing.map(|routing| routing.route(definition.name)).unwrap_or_default();
+        self.slab.insert(slot, Queue { definition, settings, route, contents, users });
     }
 }

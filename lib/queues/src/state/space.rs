@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Indexing;
 use super::free_space::FreeSpace;
 use super::message::Message;
+use crate::slab::Slot;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Arena {
     /// The process that does its jobs.
     pub server: ProcessId,
+    pub since_us: u64,
     pub bytes: u64,
     pub limit_bytes: u64,
     /// Its last holder has died. It goes once its leases have.
@@ -37,21 +39,17 @@ pub enum Holder {
 pub struct LeaseEntry {
     pub lease: Lease,
     pub live_bytes: u64,
-    /// Replies and journal writes that name a body in it.
+    /// Replies and jobs that name a body in it.
     pins: u64,
-}
-
-/// What a lease that nobody writes into or reads from can be used for.
-#[derive(Clone, Copy, PartialEq)]
-enum Rest {
-    Empty,
-    Full,
+    /// In a cache's arena: every slot whose message has had its body here, and may still.
+    pub residents: Vec<Slot>,
+    pub longest_body_bytes: u32,
 }
 
 impl LeaseEntry {
-    fn rest(&self) -> Option<Rest> {
-        let rests = self.lease.holder == Holder::Nobody && self.pins == 0;
-        rests.then_some(if self.live_bytes == 0 { Rest::Empty } else { Rest::Full })
+    /// Nobody writes into it or reads from it.
+    fn rests(&self) -> bool {
+        self.lease.holder == Holder::Nobody && self.pins == 0
     }
 }
 
@@ -68,23 +66,29 @@ pub struct Usage {
     /// Empty leases by size. Their memory is still there, so they are the quickest to use again.
     pub empty: BTreeSet<(u32, LeaseId)>,
     pub empty_bytes: u64,
-    /// Leases with bodies that nobody is using. In the journal's arena they are all on the disk.
-    pub resting: BTreeSet<LeaseId>,
-    pub resting_bytes: u64,
+    /// The journal's resting leases that hold bodies, which are all on the disk too.
+    pub evictable: BTreeSet<LeaseId>,
+    pub evictable_bytes: u64,
+    /// A cache's resting single blocks that hold bodies, sparsest first.
+    pub packable: BTreeSet<(u64, LeaseId)>,
+    pub packable_live_bytes: u64,
 }
 
 impl Usage {
-    fn index_rest(&mut self, id: LeaseId, bytes: u32, rest: Option<Rest>, indexing: Indexing) {
-        match rest {
-            Some(Rest::Empty) => {
-                indexing.member(&mut self.empty, (bytes, id));
-                indexing.count(&mut self.empty_bytes, bytes);
-            }
-            Some(Rest::Full) => {
-                indexing.member(&mut self.resting, id);
-                indexing.count(&mut self.resting_bytes, bytes);
-            }
-            None => {}
+    fn index_rest(&mut self, id: LeaseId, entry: &LeaseEntry, indexing: Indexing) {
+        let Extent { arena, bytes, .. } = entry.lease.extent;
+        if !entry.rests() {
+            return;
+        }
+        if entry.live_bytes == 0 {
+            indexing.member(&mut self.empty, (bytes, id));
+            indexing.count(&mut self.empty_bytes, bytes);
+        } else if arena == ArenaId::JOURNAL {
+            indexing.member(&mut self.evictable, id);
+            indexing.count(&mut self.evictable_bytes, bytes);
+        } else if u64::from(bytes) == BLOCK_BYTES {
+            indexing.member(&mut self.packable, (entry.live_bytes, id));
+            indexing.count(&mut self.packable_live_bytes, entry.live_bytes);
         }
     }
 }
@@ -140,8 +144,16 @@ impl Space {
             self.index_lease(id, old, Indexing::Remove);
         }
         let Some(lease) = lease else { return };
-        let (live_bytes, pins) = old.map(|old| (old.live_bytes, old.pins)).unwrap_or_default();
-        let entry = LeaseEntry { lease, live_bytes, pins };
+        let entry = match old {
+            Some(old) => LeaseEntry { lease, ..old },
+            None => LeaseEntry {
+                lease,
+                live_bytes: 0,
+                pins: 0,
+                residents: Vec::new(),
+                longest_body_bytes: 0,
+            },
+        };
         self.index_lease(id, &entry, Indexing::Add);
         self.leases.insert(id, entry);
     }
@@ -155,16 +167,20 @@ impl Space {
         }
         indexing.member(&mut usage.leases, id);
         indexing.count(&mut usage.leased_bytes, bytes);
-        usage.index_rest(id, bytes, entry.rest(), indexing);
+        usage.index_rest(id, entry, indexing);
         if let Holder::Agent { process, .. } = entry.lease.holder {
             indexing.member(&mut self.held, (process, id));
         }
     }
 
-    pub(super) fn index_body(&mut self, message: &Message, indexing: Indexing) {
-        let count =
-            |entry: &mut LeaseEntry| indexing.count(&mut entry.live_bytes, message.body_bytes);
-        self.recount(message.place.lease, count);
+    pub(super) fn index_body(&mut self, slot: Slot, message: &Message, indexing: Indexing) {
+        self.recount(message.place.lease, |entry| {
+            indexing.count(&mut entry.live_bytes, message.body_bytes);
+            if indexing == Indexing::Add && !message.persistent {
+                entry.residents.push(slot);
+                entry.longest_body_bytes = entry.longest_body_bytes.max(message.body_bytes);
+            }
+        });
     }
 
     pub(super) fn index_pin(&mut self, lease: LeaseId, indexing: Indexing) {
@@ -174,14 +190,13 @@ impl Space {
     /// Messages and replies outlive a lease that is evicted or lost, and then count for nothing.
     fn recount(&mut self, id: LeaseId, count: impl FnOnce(&mut LeaseEntry)) {
         let Some(entry) = self.leases.get_mut(&id) else { return };
-        let before = entry.rest();
-        count(entry);
-        let Extent { arena, bytes, .. } = entry.lease.extent;
-        if entry.rest() != before
-            && let Some(ArenaEntry { usage, .. }) = self.arenas.get_mut(&arena)
-        {
-            usage.index_rest(id, bytes, before, Indexing::Remove);
-            usage.index_rest(id, bytes, entry.rest(), Indexing::Add);
+        if entry.lease.holder != Holder::Nobody {
+            return count(entry);
         }
+        let arena = self.arenas.get_mut(&entry.lease.extent.arena);
+        let usage = &mut arena.expect("an arena outlives its leases").usage;
+        usage.index_rest(id, entry, Indexing::Remove);
+        count(entry);
+        usage.index_rest(id, entry, Indexing::Add);
     }
 }

@@ -1,0 +1,131 @@
+//! MQGMO_SET_SIGNAL. A signal is armed and fired here, once. Its manager keeps its timer and
+//! delivers it, perhaps more than once, and the client drops the repeats.
+
+use mqi::Reason;
+use protocol::controller::{Again, Demand, Job, Lane, SignalId};
+use protocol::operator::EndMode;
+
+use super::Turn;
+use super::calls::{Caller, Handled, Refusal};
+use crate::slab::Slot;
+use crate::state::Change;
+use crate::state::connection::Wait;
+use crate::state::message::{NEVER, Status};
+use crate::state::signal::{Signal, SignalKey, SignalManager};
+use crate::{SLICE, State};
+
+impl Turn<'_> {
+    /// Whatever a get finds, its queue's manager must be there to take the signal.
+    pub(super) fn find_signal_manager(&mut self, queue: Slot) -> Handled {
+        let instance = self.state.queues.slab[queue].route.signal_manager;
+        if self.state.signals.managers.contains_key(&instance) {
+            return Ok(());
+        }
+        self.decision.demands.push(Demand::SignalManager(instance));
+        Err(Refusal::Again(Again::Soon))
+    }
+
+    pub(super) fn arm(&mut self, caller: Caller, wait: Wait) -> Handled {
+        let manager = self.state.queues.slab[wait.queue].route.signal_manager;
+        let generation = self.state.signals.managers[&manager].generation;
+        let (key, signal) = (
+            (caller.slot, wait.get.handle),
+            Signal { sync: caller.sync, wait, manager, generation },
+        );
+        self.record(Change::Signal(key, Some(signal)));
+        if wait.deadline_us != NEVER {
+            let deadline_us = wait.deadline_us;
+            self.tell_manager(key, &signal, |signal| Job::StartTimer { signal, deadline_us });
+        }
+        Err(Reason::SIGNAL_REQUEST_ACCEPTED.into())
+    }
+
+    fn tell_manager(&mut self, key: SignalKey, signal: &Signal, job: impl Fn(SignalId) -> Job) {
+        let connection = self.state.connection(key.0).link.connection;
+        let id = SignalId { connection, handle: key.1, sync: signal.sync };
+        self.post(Lane::Signals(signal.manager), job(id).into());
+    }
+
+    fn fire(&mut self, key: SignalKey, reason: Reason) {
+        self.record(Change::Signal(key, None));
+        self.tell_manager(key, &self.state.signals.armed[&key], |signal| Job::Notify {
+            signal,
+            reason,
+        });
+    }
+
+    /// A browser leaves the message for the others. A getter is the last to be told of it.
+    pub(super) fn signal_arrival(&mut self, key: SignalKey, message: Slot) {
+        self.fire(key, Reason::NONE);
+        if !self.state.signals.armed[&key].wait.get.options.is_browse() {
+            self.set_status(message, Status::Available);
+        }
+    }
+
+    pub(super) fn cancel_signal(&mut self, key: SignalKey) {
+        let Some(signal) = self.state.signals.armed.get(&key) else { return };
+        self.record(Change::Signal(key, None));
+        if signal.wait.deadline_us != NEVER {
+            self.tell_manager(key, signal, |signal| Job::StopTimer { signal });
+        }
+    }
+
+    /// A getter that goes may have been told of a message, so the next one is told in its place.
+    pub(super) fn pass_signal_on(&mut self, queue: Slot) {
+        let state = self.state;
+        if !state.queues.slab[queue].users.signals.is_empty()
+            && let Some((slot, message)) =
+                state.matching(queue, Default::default(), Default::default()).next()
+            && message.status == Status::Available
+        {
+            self.set_status(slot, Status::Fresh);
+        }
+    }
+
+    pub(super) fn signal_expired(&mut self, id: SignalId) {
+        if let Some(&slot) = self.state.connections.by_id.get(&id.connection)
+            && let key = (slot, id.handle)
+            && self.state.signals.armed.get(&key).is_some_and(|signal| signal.sync == id.sync)
+        {
+            self.fire(key, Reason::NO_MSG_AVAILABLE);
+        }
+    }
+
+    /// A dead process's word may come after its successor's.
+    pub(super) fn signal_manager_up(&mut self, instance: u16, manager: SignalManager) {
+        let known = self.state.signals.managers.get(&instance);
+        if known.is_none_or(|known| known.since_us <= manager.since_us) {
+            self.record(Change::SignalManager(instance, manager));
+        }
+    }
+
+    pub(super) fn interrupt_signals(&mut self) {
+        if let Some((keys, reason)) = self.state.interrupted_signals() {
+            keys.into_iter().for_each(|key| self.fire(key, reason));
+        }
+    }
+}
+
+impl State {
+    /// A slice of the signals that something other than a message or their time has ended.
+    pub(super) fn interrupted_signals(&self) -> Option<(Vec<SignalKey>, Reason)> {
+        let signals = &self.signals;
+        let (keys, reason): (Vec<_>, _) = if signals.armed.is_empty() {
+            return None;
+        } else if let Some(&queue) = signals.inhibited.first() {
+            let waiters = self.queues.slab[queue].users.signals.iter().take(SLICE);
+            (waiters.map(|it| (it.connection, it.handle)).collect(), Reason::GET_INHIBITED)
+        } else if self.ending() == Some(EndMode::Controlled)
+            && !signals.failing_if_quiescing.is_empty()
+        {
+            (
+                signals.failing_if_quiescing.iter().take(SLICE).copied().collect(),
+                Reason::Q_MGR_QUIESCING,
+            )
+        } else {
+            // Their timers are lost, so their applications are woken to get again.
+            (signals.orphans().take(SLICE).collect(), Reason::NONE)
+        };
+        (!keys.is_empty()).then_some((keys, reason))
+    }
+}
