@@ -10,10 +10,13 @@ pub mod dspmq;
 pub mod endmqm;
 pub mod pairmq;
 pub mod runmqsc;
+pub mod runnscnf;
 pub mod strmqm;
 
 mod detach;
 mod failure;
 mod flags;
 mod home_change;
+mod input;
+mod output;
 mod target;

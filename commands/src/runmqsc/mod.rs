@@ -1,13 +1,10 @@
 //! `runmqsc`: runs MQSC commands from a file, a pipe or a terminal.
 
-mod input;
-mod output;
 mod run;
 #[cfg(test)]
 mod tests;
 
-use std::fs::File;
-use std::io::{self, BufReader, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,8 +13,8 @@ use client::Connection;
 use mqi::Reason;
 use mqsc::{Response, printable};
 
-use input::{Input, Reader, Terminal};
-use output::Output;
+use crate::input::{self, Input, Terminal};
+use crate::output::Output;
 use run::{Executor, Exit, Run};
 
 /// Runs MQSC commands against a queue manager.
@@ -85,18 +82,10 @@ fn run_script(arguments: &Arguments) -> io::Result<Exit> {
 }
 
 fn open_input(arguments: &Arguments) -> io::Result<Box<dyn Input>> {
-    Ok(match &arguments.file {
-        Some(path) => {
-            let file = File::open(path).map_err(|error| {
-                io::Error::other(format!("cannot open {}: {error}", path.display()))
-            })?;
-            Box::new(Reader::new(BufReader::new(file)))
-        }
-        None if io::stdin().is_terminal() && io::stdout().is_terminal() => {
-            Box::new(Terminal::open()?)
-        }
-        None => Box::new(Reader::new(io::stdin().lock())),
-    })
+    match arguments.file.as_deref() {
+        None if input::is_terminal() => Ok(Box::new(Terminal::open("mqsc> ")?)),
+        file => input::open_script(file),
+    }
 }
 
 fn connection_failure(reason: Reason) -> &'static str {

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use mqi::CommandOutcome;
 use mqsc::{Response, Script, Statement, printable};
 
-use super::input::{Event, Input};
+use crate::input::{Event, Input};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Exit {

@@ -2,9 +2,9 @@ use std::io::{self, BufReader, ErrorKind, Write};
 
 use mqsc::{Command, Response};
 
-use super::input::{Event, Input, MAX_LINE_BYTES, Reader};
-use super::output::Output;
 use super::run::{Exit, Run};
+use crate::input::{Event, Input, MAX_LINE_BYTES, Reader};
+use crate::output::Output;
 
 /// A queue manager that has every queue but MISSING, and dies when asked to clear FATAL.
 fn answer(text: &str) -> Result<Response, String> {

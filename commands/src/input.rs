@@ -1,28 +1,43 @@
 //! Where the lines of a script come from.
 
 use std::collections::VecDeque;
-use std::io::{self, BufRead};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::path::Path;
 
+use process::Step;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 /// A longer line stops the run, since such input is not a script and may never end.
-pub(super) const MAX_LINE_BYTES: usize = 1 << 20;
+pub const MAX_LINE_BYTES: usize = 1 << 20;
 
-pub(super) enum Event {
+pub enum Event {
     Line(String),
     /// The user gave up the command being typed.
     Cancel,
     End,
 }
 
-pub(super) trait Input {
+pub trait Input {
     /// `continued` says that the line will continue a command.
     fn next(&mut self, continued: bool) -> io::Result<Event>;
 }
 
+/// Whether a person is typing, and sees the answers.
+pub fn is_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Reads a file, or else standard input.
+pub fn open_script(file: Option<&Path>) -> io::Result<Box<dyn Input>> {
+    let Some(path) = file else { return Ok(Box::new(Reader::new(io::stdin().lock()))) };
+    let file = File::open(path).step(format_args!("open {}", path.display()))?;
+    Ok(Box::new(Reader::new(BufReader::new(file))))
+}
+
 /// A file or pipe, whose lines end in LF, CRLF or CR.
-pub(super) struct Reader<R> {
+pub struct Reader<R> {
     source: R,
     after_carriage_return: bool,
 }
@@ -59,17 +74,18 @@ impl<R: BufRead> Input for Reader<R> {
 }
 
 /// A person typing, with line editing and a history that lasts for this run.
-pub(super) struct Terminal {
+pub struct Terminal {
     editor: DefaultEditor,
+    prompt: &'static str,
     /// A paste arrives as several lines at once.
     typed: VecDeque<String>,
 }
 
 impl Terminal {
-    pub fn open() -> io::Result<Self> {
+    pub fn open(prompt: &'static str) -> io::Result<Self> {
         let config = rustyline::Config::builder().auto_add_history(true).build();
         let editor = DefaultEditor::with_config(config).map_err(io::Error::other)?;
-        Ok(Self { editor, typed: VecDeque::new() })
+        Ok(Self { editor, prompt, typed: VecDeque::new() })
     }
 }
 
@@ -79,7 +95,7 @@ impl Input for Terminal {
             if let Some(line) = self.typed.pop_front() {
                 return Ok(Event::Line(line));
             }
-            match self.editor.readline(if continued { "    > " } else { "mqsc> " }) {
+            match self.editor.readline(if continued { "    > " } else { self.prompt }) {
                 Ok(text) => self.typed.extend(text.split('\n').map(str::to_owned)),
                 Err(ReadlineError::Interrupted) => return Ok(Event::Cancel),
                 Err(ReadlineError::Eof) => return Ok(Event::End),

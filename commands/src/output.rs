@@ -2,8 +2,8 @@
 
 use std::io::{self, ErrorKind, Write};
 
-/// Drops the report once nobody reads it, so that `runmqsc | head` cannot leave a script half run.
-pub(super) struct Output<W>(pub W);
+/// Drops the report once nobody reads it, so that a pipe into `head` cannot leave a script half run.
+pub struct Output<W>(pub W);
 
 impl<W: Write> Write for Output<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
