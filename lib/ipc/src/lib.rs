@@ -20,6 +20,7 @@ mod pid_fd;
 mod readiness;
 mod region;
 pub mod ring;
+pub mod scheduling;
 mod sleep_flag;
 pub mod socket;
 mod word;
