@@ -19,7 +19,7 @@ use crate::{detach, target};
 const SYNTAX: Syntax = Syntax {
     command: "strmqm",
     operand: "[QMGR]",
-    about: "Starts a queue manager, and returns once it is running and protected.",
+    about: "Starts a queue manager, and returns once all its processes are up.",
     flags: &[
         Flag("-z", Does("Print only failures")),
         Flag("-c", RefusedBecause("default objects are reset with runmqsc")),
@@ -52,7 +52,7 @@ fn start(arguments: &Arguments) -> Result<(), Failure> {
     let program = target::installation()?.join("amqcchsv");
     let launcher = detach::spawn(&program, name.as_str(), home.path())
         .map_err(Failure::of_step("run", &program))?;
-    wait_until_protected(&folder, &launcher, last_ending)?;
+    wait_until_complete(&folder, &launcher, last_ending)?;
     arguments.say(format!("IBM MQ queue manager '{name}' started."));
     Ok(())
 }
@@ -68,7 +68,7 @@ fn become_sole_starter(folder: &Folder) -> Result<File, Failure> {
 }
 
 /// There is no time limit, since recovery takes as long as the journal is large.
-fn wait_until_protected(
+fn wait_until_complete(
     folder: &Folder,
     launcher: &PidFd,
     last_ending: Option<SystemTime>,
@@ -86,7 +86,7 @@ fn wait_until_protected(
         }
         if state == RunState::Running
             && let Ok(Answer::Status(status)) = operator::ask(folder, &Request::Status)
-            && status.protected
+            && status.complete
         {
             return Ok(());
         }

@@ -86,11 +86,6 @@ impl Controller {
         if let Some([high, low, sync]) = self.primary.poison() {
             self.step(Input::Poison(ConnectionId([high, low]), SyncId(sync)), None);
         }
-        // UNTIL AMQCONFG SENDS THE SETTINGS:
-        self.step(
-            Input::Message(ProcessId::default(), ToController::Configure(Default::default())),
-            None,
-        );
         self.board.set_epoch(self.primary.epoch());
         self.ties.switchboard.mark_all_ready();
         self.ties.switchboard.ring_all();
@@ -174,6 +169,10 @@ impl Controller {
     }
 
     fn checkpoint(&mut self) {
+        // Before the records, since a successor would not know to ask. One too many does no harm.
+        for demand in self.decision.demands.drain(..) {
+            self.ties.member.report(Report::Demand(demand));
+        }
         self.primary.checkpoint(self.decision.records.drain(..));
         self.primary.set_in_hand(None);
     }

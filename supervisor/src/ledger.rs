@@ -11,7 +11,8 @@
 //!   84 │ u32 end mode asked for                       │
 //!   88 │ u32 length of the cause of failure           │
 //!   92 │ u32 restarts of supervisors                  │
-//!   96 │ u32 restarts of each kind of child           │
+//!   96 │ u64 the last lifeline that was welcomed      │
+//!  104 │ u32 restarts of each instance of each kind   │
 //! 2048 ├──────────────────────────────────────────────┤
 //!      │ the cause of failure, in UTF-8               │
 //! 4096 ├──────────────────────────────────────────────┤
@@ -28,9 +29,10 @@ use process::Step;
 use process::run_state::RunState;
 use process::slot::Slot;
 use protocol::operator::EndMode;
+use protocol::settings::INSTANCES_MAX;
 use serde::{Deserialize, Serialize};
 
-use crate::table::Kind;
+use crate::table::Service;
 
 const LOCK: usize = 0;
 const LIFELINES: usize = 64;
@@ -40,7 +42,8 @@ const LAST_RUNNING: usize = 80;
 const END_MODE: usize = 84;
 const CAUSE_LENGTH: usize = 88;
 const SUPERVISOR_RESTARTS: usize = 92;
-const CHILD_RESTARTS: usize = 96;
+const WELCOMED: usize = 96;
+const CHILD_RESTARTS: usize = 104;
 const CAUSE: usize = 2048;
 const SEATS: usize = 4096;
 const BYTES: usize = SEATS + 2 * Slot::BYTES;
@@ -87,6 +90,14 @@ impl Ledger {
         self.0.word64(LIFELINES).fetch_add(1, SeqCst) + 1
     }
 
+    pub fn note_welcomed(&self, lifeline: u64) {
+        self.0.word64(WELCOMED).store(lifeline, SeqCst);
+    }
+
+    pub fn last_welcomed(&self) -> u64 {
+        self.0.word64(WELCOMED).load(SeqCst)
+    }
+
     pub fn next_launch(&self) -> u32 {
         self.count(LAUNCHES)
     }
@@ -109,12 +120,12 @@ impl Ledger {
     }
 
     /// None stands for the supervisors.
-    pub fn count_restart(&self, kind: Option<Kind>) {
-        self.count(restarts_offset(kind));
+    pub fn count_restart(&self, service: Option<Service>) {
+        self.count(restarts_offset(service));
     }
 
-    pub fn restarts(&self, kind: Option<Kind>) -> u32 {
-        self.load(restarts_offset(kind))
+    pub fn restarts(&self, service: Option<Service>) -> u32 {
+        self.load(restarts_offset(service))
     }
 
     /// Returns the mode now in force, which may be stronger.
@@ -172,8 +183,10 @@ impl AsFd for Ledger {
     }
 }
 
-fn restarts_offset(kind: Option<Kind>) -> usize {
-    kind.map_or(SUPERVISOR_RESTARTS, |kind| CHILD_RESTARTS + kind as usize * size_of::<u32>())
+fn restarts_offset(service: Option<Service>) -> usize {
+    let Some(Service { kind, instance }) = service else { return SUPERVISOR_RESTARTS };
+    let index = kind as usize * (INSTANCES_MAX + 1) + usize::from(instance);
+    CHILD_RESTARTS + index * size_of::<u32>()
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! `amqcchsv`: starts the other processes, restarts them, kills hung ones, and stops them all.
 //!
 //! ```text
-//! reaper ──► primary supervisor ──► journal, controllers, cache manager, consistency manager, agents
+//! reaper ──► primary supervisor ──► config manager, and then all the others in `table`
 //!                 │ checkpoints, with descriptors
 //!                 ▼
 //!            backup supervisor
@@ -16,6 +16,7 @@
 
 mod backup;
 mod death;
+mod freezing;
 mod hangs;
 mod health;
 mod launch;

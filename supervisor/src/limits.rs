@@ -13,8 +13,10 @@ const SPARE_LIFELINES: usize = 16;
 
 /// A pidfd, a control socket and a bell.
 const DESCRIPTORS_PER_CHILD: usize = 3;
-/// The spares' descriptors, the standing posts', and the supervisor's own.
-const DESCRIPTORS_RESERVED: usize = 160;
+/// And a pair's region or an arena.
+const DESCRIPTORS_PER_POST: usize = DESCRIPTORS_PER_CHILD + 1;
+/// The spares' descriptors, and the supervisor's own.
+const DESCRIPTORS_RESERVED: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -26,15 +28,16 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn of_this_process() -> Self {
+    pub fn of_this_process(posts: usize) -> Self {
         let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(1024, |(soft, _)| soft);
-        Self::within(usize::try_from(descriptors).unwrap_or(usize::MAX))
+        Self::within(usize::try_from(descriptors).unwrap_or(usize::MAX), posts)
     }
 
-    fn within(descriptors: usize) -> Self {
+    fn within(descriptors: usize, posts: usize) -> Self {
         let links = LINKS_PER_AGENT as usize;
         let callers = (descriptors / 8).clamp(1, CALLERS_MAX);
-        let free = descriptors.saturating_sub(DESCRIPTORS_RESERVED + callers);
+        let free = descriptors
+            .saturating_sub(DESCRIPTORS_RESERVED + posts * DESCRIPTORS_PER_POST + callers);
         let full_agents =
             (free / (links + DESCRIPTORS_PER_CHILD)).clamp(1, CONNECTIONS_MAX / links);
         let connections = full_agents * links;
@@ -57,23 +60,27 @@ pub fn raise() {
 
 #[cfg(test)]
 mod tests {
+    use protocol::settings::Settings;
+
     use super::*;
-    use crate::table::standing_posts;
+    use crate::table::{self, tests::largest_settings};
 
     #[test]
     fn the_most_agents_fit_the_board() {
-        let limits = Limits::within(usize::MAX);
+        let posts = table::posts(Some(&largest_settings())).len();
+        let limits = Limits::within(usize::MAX, posts);
         assert_eq!(limits.connections, 10_000);
-        assert!(standing_posts().len() + limits.agents <= usize::from(process::board::PORTS_MAX));
+        assert!(posts + limits.agents <= usize::from(process::board::PORTS_MAX));
     }
 
     #[test]
     fn everything_at_its_limit_leaves_descriptors_over() {
+        let posts = table::posts(Some(&Settings::default())).len();
         for descriptors in [256, 1024, 4096, 13_000, 20_000] {
-            let Limits { callers, lifelines, agents, .. } = Limits::within(descriptors);
-            let children = (standing_posts().len() + agents) * DESCRIPTORS_PER_CHILD;
+            let Limits { callers, lifelines, agents, .. } = Limits::within(descriptors, posts);
+            let children = posts * DESCRIPTORS_PER_POST + agents * DESCRIPTORS_PER_CHILD;
             assert!(callers + lifelines + children + 64 <= descriptors, "{descriptors}");
         }
-        assert_eq!(Limits::within(1024).connections, 560);
+        assert_eq!(Limits::within(1024, posts).connections, 560);
     }
 }

@@ -1,7 +1,7 @@
 //! The process that the user starts. It is outside the promise, so it does as little as it can.
 //!
-//! It holds the run together: the lock, the socket and the ledger are made here, orphans come
-//! here, and it exits last. If it is killed, the supervisors carry on without it.
+//! It holds the run together: the lock, the socket, the ledger and the frozen settings are made
+//! here, orphans come here, and it exits last. If it is killed, the supervisors carry on without it.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -27,14 +27,14 @@ use process::{Step, control};
 use protocol::home::Home;
 use protocol::operator::EndMode;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
-use tracing::{error, info};
+use tracing::{error, info, warn};
 
 use crate::ledger::{Ledger, Seat};
 use crate::restart::{FAILURES_MAX, PROBATION, Streak, Verdict};
 use crate::run::Run;
 use crate::scribe::Scribe;
 use crate::state::Change;
-use crate::{launch, limits};
+use crate::{freezing, launch, limits};
 
 // The exit codes of IBM's `strmqm`.
 const EXIT_RUNNING_ALREADY: u8 = 5;
@@ -76,6 +76,14 @@ fn start() -> Result<(), Refusal> {
     limits::raise();
     prctl::set_child_subreaper(true).step("become a subreaper")?;
     let executable = env::current_exe().step("find this executable")?;
+    let frozen = freezing::freeze(&folder);
+    let scribe = Scribe::start(&folder)?;
+    info!("queue manager {name} is starting (PairMQ {})", env!("CARGO_PKG_VERSION"));
+    let frozen = frozen.inspect_err(|cause| {
+        error!("the queue manager ends: {cause}");
+        scribe.record_ending(RunState::EndedUnexpectedly, Some(cause.to_string()));
+    })?;
+    frozen.warnings.iter().for_each(|warning| warn!("{warning}"));
     let path = folder.socket();
     let run = Run {
         executables: executable.parent().unwrap_or(Path::new("/")).to_owned(),
@@ -83,10 +91,9 @@ fn start() -> Result<(), Refusal> {
         ledger: Ledger::create()?,
         lock,
         listener: socket::listen(&path).step(format_args!("listen at {}", path.display()))?,
+        frozen_settings: frozen.region,
         folder,
     };
-    let scribe = Scribe::start(&run.folder)?;
-    info!("queue manager {name} is starting (PairMQ {})", env!("CARGO_PKG_VERSION"));
     // This is what stays if the whole run is killed.
     scribe.record_ending(RunState::EndedUnexpectedly, None);
 

@@ -23,6 +23,8 @@ pub struct Run {
     pub ledger: Ledger,
     pub lock: RunLock,
     pub listener: OwnedFd,
+    /// For the config manager.
+    pub frozen_settings: OwnedFd,
 }
 
 /// A supervisor, as its partner knows it.
@@ -74,8 +76,13 @@ impl Run {
             started,
             primary: primary.map(|primary| (primary.pid, primary.started)),
         };
-        let mut descriptors =
-            vec![self.ledger.as_fd(), self.lock.as_fd(), self.listener.as_fd(), reaper.as_fd()];
+        let mut descriptors = vec![
+            self.ledger.as_fd(),
+            self.lock.as_fd(),
+            self.listener.as_fd(),
+            self.frozen_settings.as_fd(),
+            reaper.as_fd(),
+        ];
         descriptors.extend(primary.map(|primary| primary.pidfd.as_fd()));
         (introduction, descriptors)
     }
@@ -90,6 +97,7 @@ impl Introduction {
             ledger: Ledger::open(descriptors.take()?)?,
             lock: descriptors.take()?.into(),
             listener: descriptors.take()?,
+            frozen_settings: descriptors.take()?,
         };
         let reaper = descriptors.take()?;
         let primary = match self.primary {

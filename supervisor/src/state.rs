@@ -11,10 +11,11 @@ use process::control::Descriptors;
 use process::slot::Slot;
 use process::{Board, Step};
 use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::settings::Settings;
 use serde::{Deserialize, Serialize};
 
 use crate::restart::Streak;
-use crate::table::{Kind, Post};
+use crate::table::{Kind, Post, Service, Terms};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
@@ -31,20 +32,23 @@ pub enum Phase {
 /// What can fail again and again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Subject {
-    Child(Kind),
+    Child(Service),
     Supervisor,
     Incarnation,
 }
 
 /// One checkpoint.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Change {
+    Settings(Box<Settings>),
     Phase(Phase),
-    /// With the board, the pair's region and the journal's arena. It drops all that belonged to
+    /// With the board and the journal's arena. It drops all that belonged to
     /// the last incarnation, and begins [`Phase::Starting`].
     Incarnation {
         started: Duration,
     },
+    /// With the region.
+    Pair(Service),
     Streak(Subject, Streak),
     /// With the eventfd.
     Bell(u16),
@@ -68,7 +72,10 @@ pub enum Change {
 pub struct State {
     pub is_filled: bool,
     pub phase: Phase,
+    /// From the config manager. They outlast every incarnation.
+    pub settings: Option<Box<Settings>>,
     pub incarnation: Option<Incarnation>,
+    pub pairs: BTreeMap<Service, Pair>,
     streaks: BTreeMap<Subject, Streak>,
     /// By port.
     pub bells: BTreeMap<u16, OwnedFd>,
@@ -85,7 +92,6 @@ pub struct State {
 pub struct Incarnation {
     pub started: Duration,
     pub board: Board,
-    pub pair: Pair,
     pub journal_arena: OwnedFd,
 }
 
@@ -116,18 +122,23 @@ pub struct Lifeline {
 impl State {
     pub fn apply(&mut self, change: Change, mut attached: Descriptors) -> io::Result<()> {
         match change {
+            Change::Settings(settings) => self.settings = Some(settings),
             Change::Phase(phase) => self.phase = phase,
             Change::Incarnation { started } => {
                 self.incarnation = Some(Incarnation {
                     started,
                     board: Board::open(attached.take()?)?,
-                    pair: Pair::open(attached.take()?).step("map the controllers' region")?,
                     journal_arena: attached.take()?,
                 });
+                self.pairs.clear();
                 self.bells.clear();
                 self.arenas.clear();
                 self.dead_agents.clear();
                 self.phase = Phase::Starting;
+            }
+            Change::Pair(service) => {
+                let pair = Pair::open(attached.take()?).step("map a pair's region")?;
+                self.pairs.insert(service, pair);
             }
             Change::Streak(subject, streak) => _ = self.streaks.insert(subject, streak),
             Change::Bell(port) => _ = self.bells.insert(port, attached.take()?),
@@ -157,11 +168,15 @@ impl State {
     /// The changes that make an empty state equal to this one, short of [`Change::Filled`].
     pub fn snapshot(&self) -> Vec<(Change, Vec<BorrowedFd<'_>>)> {
         let mut changes = Vec::new();
-        if let Some(Incarnation { started, board, pair, journal_arena }) = &self.incarnation {
-            let regions = vec![board.as_fd(), pair.as_fd(), journal_arena.as_fd()];
+        changes.extend(self.settings.clone().map(|it| (Change::Settings(it), Vec::new())));
+        if let Some(Incarnation { started, board, journal_arena }) = &self.incarnation {
+            let regions = vec![board.as_fd(), journal_arena.as_fd()];
             changes.push((Change::Incarnation { started: *started }, regions));
         }
         changes.push((Change::Phase(self.phase), Vec::new()));
+        for (&service, pair) in &self.pairs {
+            changes.push((Change::Pair(service), vec![pair.as_fd()]));
+        }
         for (&subject, &streak) in &self.streaks {
             changes.push((Change::Streak(subject, streak), Vec::new()));
         }
@@ -200,6 +215,27 @@ impl State {
         self.children.values().filter(move |child| child.kind() == kind)
     }
 
+    /// A service's processes: two at most, unless they are agents.
+    pub fn halves_of(&self, service: Service) -> impl Iterator<Item = &Child> {
+        self.children.values().filter(move |child| child.service() == service)
+    }
+
+    pub fn terms(&self, service: Service) -> Terms<'_> {
+        service.terms(self.settings.as_deref())
+    }
+
+    /// False for every kind that is never a pair.
+    pub fn is_primary(&self, child: &Child) -> bool {
+        match self.pairs.get(&child.service()) {
+            Some(pair) => pair.status().primary == Some(child.identity.pid),
+            None => child.slot.is_serving(),
+        }
+    }
+
+    pub fn controllers(&self) -> Option<pair::Status> {
+        self.pairs.get(&Kind::Controller.service()).map(Pair::status)
+    }
+
     pub fn ports_of(&self, kind: Kind) -> Vec<u16> {
         self.children_of(kind).map(Child::port).collect()
     }
@@ -214,13 +250,17 @@ impl Identity {
 /// As the log names a process.
 impl std::fmt::Display for Identity {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}[{}]", self.post.kind.executable(), self.pid)
+        write!(formatter, "{}[{}]", self.post.service.kind.executable(), self.pid)
     }
 }
 
 impl Child {
     pub fn kind(&self) -> Kind {
-        self.identity.post.kind
+        self.service().kind
+    }
+
+    pub fn service(&self) -> Service {
+        self.identity.post.service
     }
 
     pub fn port(&self) -> u16 {
@@ -231,6 +271,7 @@ impl Child {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::table::Half;
 
     fn apply(state: &mut State, change: Change, descriptors: &[BorrowedFd]) {
         let copies: Vec<_> =
@@ -247,15 +288,17 @@ mod tests {
     }
 
     #[test]
-    fn a_snapshot_rebuilds_the_state_and_only_lifelines_outlive_an_incarnation() {
+    fn a_snapshot_rebuilds_the_state_and_only_lifelines_and_settings_outlive_an_incarnation() {
         let (board, pair) = (Board::create().unwrap(), Pair::create().unwrap());
-        let (regions, any) = ([board.as_fd(), pair.as_fd(), board.as_fd()], [board.as_fd(); 2]);
-        let post = Post { kind: Kind::Agent, instance: 0, port: 5 };
+        let (regions, any) = ([board.as_fd(); 2], [pair.as_fd(); 2]);
+        let post = Post { service: Kind::Agent.service(), half: Half::Only, port: 5 };
         let incarnation = Change::Incarnation { started: Duration::ZERO };
         let mut primary = State::default();
-        apply(&mut primary, incarnation, &regions);
+        apply(&mut primary, incarnation.clone(), &regions);
         for change in [
             Change::Phase(Phase::Running),
+            Change::Settings(Box::default()),
+            Change::Pair(Kind::Controller.service()),
             Change::Bell(5),
             Change::Child(Identity { post, launch: 2, pid: 3, started: Duration::ZERO }),
             Change::ChildStopping(5),
@@ -271,10 +314,10 @@ mod tests {
             apply(&mut backup, change, &descriptors);
         }
         assert_eq!(describe(&backup), describe(&primary));
-        assert_eq!((describe(&backup).len(), backup.phase), (8, Phase::Running));
+        assert_eq!((describe(&backup).len(), backup.phase), (10, Phase::Running));
 
         apply(&mut backup, Change::ChildGone(5), &[]);
         apply(&mut backup, incarnation, &regions);
-        assert_eq!((describe(&backup).len(), backup.lifelines.len()), (3, 1));
+        assert_eq!((describe(&backup).len(), backup.lifelines.len()), (4, 1));
     }
 }

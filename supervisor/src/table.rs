@@ -1,5 +1,7 @@
 //! The children, as data.
 
+use protocol::controller::Demand;
+use protocol::settings::{Placement, Settings};
 use serde::{Deserialize, Serialize};
 
 pub const SUPERVISOR_EXECUTABLE: &str = "amqcchsv";
@@ -7,131 +9,198 @@ pub const SUPERVISOR_EXECUTABLE: &str = "amqcchsv";
 /// In the order of [`TABLE`]: they start in this order, and stop in its reverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Kind {
+    ConfigManager,
     Journal,
     Controller,
     CacheManager,
+    SignalManager,
     ConsistencyManager,
     Agent,
 }
 
+/// The region that a kind's processes are set up with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Single,
-    /// Two identical processes, which settle their roles in the pair's region.
+pub enum Needs {
+    Nothing,
+    FrozenSettings,
+    JournalArena,
+    /// One for each instance, in which its processes settle their roles and keep their state.
     Pair,
-    OnDemand,
+    /// Its primary's, for a backup.
+    CacheArena,
 }
 
-#[derive(Debug)]
-pub struct Declaration {
-    pub kind: Kind,
-    pub executable: &'static str,
-    pub shape: Shape,
-    /// The names of its instances, which are numbered from 1. Without any, there is instance 0.
-    pub instances: &'static [&'static str],
-    pub maps_journal_arena: bool,
-}
-
-pub const TABLE: [Declaration; 5] = [
-    Declaration {
-        kind: Kind::Journal,
-        executable: "amqaudit",
-        shape: Shape::Single,
-        instances: &[],
-        maps_journal_arena: true,
-    },
-    Declaration {
-        kind: Kind::Controller,
-        executable: "amqzxma0",
-        shape: Shape::Pair,
-        instances: &[],
-        maps_journal_arena: false,
-    },
-    Declaration {
-        kind: Kind::CacheManager,
-        executable: "amqcache",
-        shape: Shape::Single,
-        instances: &["DEFAULT"],
-        maps_journal_arena: false,
-    },
-    Declaration {
-        kind: Kind::ConsistencyManager,
-        executable: "amqcnmgr",
-        shape: Shape::Single,
-        instances: &[],
-        maps_journal_arena: false,
-    },
-    Declaration {
-        kind: Kind::Agent,
-        executable: "amqzlga0",
-        shape: Shape::OnDemand,
-        instances: &[],
-        maps_journal_arena: true,
-    },
+const TABLE: [(Kind, &str, Needs); 7] = [
+    (Kind::ConfigManager, "amqconfg", Needs::FrozenSettings),
+    (Kind::Journal, "amqaudit", Needs::JournalArena),
+    (Kind::Controller, "amqzxma0", Needs::Pair),
+    (Kind::CacheManager, "amqcache", Needs::CacheArena),
+    (Kind::SignalManager, "amqssmgr", Needs::Pair),
+    (Kind::ConsistencyManager, "amqcnmgr", Needs::Nothing),
+    (Kind::Agent, "amqzlga0", Needs::JournalArena),
 ];
 
-/// A job that one process holds at a time. Its successors use the same port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Post {
+/// One instance of a kind. Named instances count from 1, and a kind without any has instance 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Service {
     pub kind: Kind,
     pub instance: u16,
+}
+
+/// A pair's first post starts as its primary. After that either may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Half {
+    Only,
+    First,
+    Second,
+}
+
+/// A job that one process holds at a time. Its successors use the same port and the same CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Post {
+    pub service: Service,
+    pub half: Half,
     pub port: u16,
 }
 
+/// What the settings say about a service.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terms<'a> {
+    pub name: &'a str,
+    pub is_pair: bool,
+    pub placement: Placement,
+    pub limit_bytes: u64,
+}
+
 impl Kind {
-    pub fn declaration(self) -> &'static Declaration {
-        &TABLE[self as usize]
+    pub fn executable(self) -> &'static str {
+        TABLE[self as usize].1
     }
 
-    pub fn executable(self) -> &'static str {
-        self.declaration().executable
+    pub fn needs(self) -> Needs {
+        TABLE[self as usize].2
+    }
+
+    /// For a kind without named instances.
+    pub const fn service(self) -> Service {
+        Service { kind: self, instance: 0 }
+    }
+}
+
+impl Service {
+    /// Only the config manager runs while there are no settings.
+    pub fn terms(self, settings: Option<&Settings>) -> Terms<'_> {
+        let Some(settings) = settings else { return Terms::default() };
+        let index = usize::from(self.instance.saturating_sub(1));
+        let pair = |name, placement: Placement| Terms {
+            name,
+            is_pair: placement.is_pair(),
+            placement,
+            limit_bytes: 0,
+        };
+        match self.kind {
+            Kind::Controller => pair("", settings.controller),
+            Kind::CacheManager => {
+                let cache = &settings.caches[index];
+                let (is_pair, limit_bytes) = (cache.checkpoint_data, cache.limit_bytes);
+                Terms { is_pair, limit_bytes, ..pair(&cache.name, cache.placement) }
+            }
+            Kind::SignalManager => {
+                let manager = &settings.signal_managers[index];
+                pair(&manager.name, manager.placement)
+            }
+            _ => Terms::default(),
+        }
+    }
+
+    /// What starts it, unless it always runs.
+    pub fn demand(self) -> Option<Demand> {
+        match (self.kind, self.instance) {
+            (Kind::CacheManager, number @ 2..) => Some(Demand::Cache(number)),
+            (Kind::SignalManager, number @ 2..) => Some(Demand::SignalManager(number)),
+            _ => None,
+        }
     }
 }
 
 impl Post {
-    pub fn instance_name(self) -> &'static str {
-        let index = usize::from(self.instance).checked_sub(1);
-        index.and_then(|index| self.kind.declaration().instances.get(index)).unwrap_or(&"")
+    pub fn cpu(self, placement: Placement) -> Option<u16> {
+        if self.half == Half::Second { placement.backup_cpu } else { placement.primary_cpu }
     }
 }
 
-/// The posts that must always be filled. They have the lowest ports.
-pub fn standing_posts() -> Vec<Post> {
+/// Every post but the agents', at the lowest ports. The config manager's does not move when the
+/// settings come.
+pub fn posts(settings: Option<&Settings>) -> Vec<Post> {
     let mut posts = Vec::new();
-    for declaration in &TABLE {
-        let copies = match declaration.shape {
-            Shape::Single => 1,
-            Shape::Pair => 2,
-            Shape::OnDemand => 0,
+    for (kind, ..) in TABLE {
+        let (first, count) = match (kind, settings) {
+            (Kind::ConfigManager, _) => (0, 1),
+            (Kind::Agent, _) | (_, None) => (0, 0),
+            (Kind::CacheManager, Some(settings)) => (1, settings.caches.len()),
+            (Kind::SignalManager, Some(settings)) => (1, settings.signal_managers.len()),
+            _ => (0, 1),
         };
-        let first = u16::from(!declaration.instances.is_empty());
-        for instance in (first..).take(declaration.instances.len().max(1)) {
-            posts.extend(std::iter::repeat_n((declaration.kind, instance), copies));
+        for service in (first..).take(count).map(|instance| Service { kind, instance }) {
+            if service.terms(settings).is_pair {
+                posts.extend([(service, Half::First), (service, Half::Second)]);
+            } else {
+                posts.push((service, Half::Only));
+            }
         }
     }
-    (0..).zip(posts).map(|(port, (kind, instance))| Post { kind, instance, port }).collect()
+    (0..).zip(posts).map(|(port, (service, half))| Post { service, half, port }).collect()
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
+    use protocol::settings::{CPUS_MAX, Cache, INSTANCES_MAX, NAME_BYTES_MAX, SignalManager};
+
     use super::*;
 
-    #[test]
-    fn the_table_is_in_the_order_of_the_kinds() {
-        assert!(TABLE.iter().all(|row| row.kind.declaration().kind == row.kind));
+    /// As many processes, with as much said about each, as there can be.
+    pub fn largest_settings() -> Settings {
+        let name = "N".repeat(NAME_BYTES_MAX);
+        let placement = Placement { primary_cpu: Some(0), backup_cpu: Some(1), nice: Some(1) };
+        let cache = Cache { name: name.clone(), placement, checkpoint_data: true, limit_bytes: 1 };
+        Settings {
+            controller: placement,
+            allowed_cpus: (0..CPUS_MAX).collect(),
+            caches: vec![cache; INSTANCES_MAX],
+            signal_managers: vec![SignalManager { name, placement }; INSTANCES_MAX],
+            ..Settings::default()
+        }
     }
 
     #[test]
-    fn every_process_but_an_agent_has_a_standing_post() {
-        let describe = |post: Post| (post.port, post.kind.executable(), post.instance_name());
-        let posts: Vec<_> = standing_posts().into_iter().map(describe).collect();
+    fn the_table_is_in_the_order_of_the_kinds() {
+        assert!(TABLE.iter().enumerate().all(|(index, row)| row.0 as usize == index));
+    }
+
+    #[test]
+    fn every_process_but_an_agent_has_a_post() {
+        let settings = Settings::default();
+        let describe = |Post { service, half, port }| {
+            (port, service.kind.executable(), service.terms(Some(&settings)).name, half)
+        };
         let expected = [
-            (0, "amqaudit", ""),
-            (1, "amqzxma0", ""),
-            (2, "amqzxma0", ""),
-            (3, "amqcache", "DEFAULT"),
-            (4, "amqcnmgr", ""),
+            (0, "amqconfg", "", Half::Only),
+            (1, "amqaudit", "", Half::Only),
+            (2, "amqzxma0", "", Half::First),
+            (3, "amqzxma0", "", Half::Second),
+            (4, "amqcache", "DEFAULT", Half::Only),
+            (5, "amqssmgr", "DEFAULT", Half::First),
+            (6, "amqssmgr", "DEFAULT", Half::Second),
+            (7, "amqcnmgr", "", Half::Only),
         ];
-        assert_eq!(posts, expected);
+        assert_eq!(Vec::from_iter(posts(Some(&settings)).into_iter().map(describe)), expected);
+        assert_eq!(Vec::from_iter(posts(None).into_iter().map(describe)), expected[..1]);
+    }
+
+    #[test]
+    fn the_largest_settings_fit_a_control_message() {
+        let mut bytes = Vec::new();
+        ipc::codec::encode(&crate::state::Change::Settings(largest_settings().into()), &mut bytes);
+        assert!(bytes.len() <= process::control::CONTROL_BYTES_MAX);
     }
 }

@@ -97,8 +97,10 @@ fn active_settings(folder: &Folder) -> io::Result<Option<Vec<u8>>> {
     }
     let path = folder.active_settings();
     match fs::read(&path) {
-        // The first start has not got as far as freezing them.
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        // Nothing had been set when the run began.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(Some(settings::Stored::default().to_bytes()))
+        }
         bytes => bytes.map(Some).step(format_args!("read {}", path.display())),
     }
 }

@@ -6,6 +6,7 @@
 //!    8 │ u32 milestones, a bit each                  │ by controllers
 //!   12 │ u32 end mode                                │ by the supervisor
 //!   16 │ u32 ports ever used                         │ by the supervisor
+//!   24 │ u64 instances demanded, a bit each          │ by controllers
 //!   64 ├─────────────────────────────────────────────┤
 //!      │ u64 journal position                        │ by the journal
 //!  128 ├─────────────────────────────────────────────┤
@@ -15,7 +16,7 @@
 //! 4096 ├─────────────────────────────────────────────┤
 //!      │ port 0: slot, ring to the controller,       │
 //!      │         ring from the controller, padding   │
-//!      │ ... port 1023                               │ takes no memory until it is used
+//!      │ ... port 1151                               │ takes no memory until it is used
 //!      └─────────────────────────────────────────────┘
 //! ```
 
@@ -26,18 +27,22 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use ipc::ring::{self, Consumer, Producer};
 use ipc::{Doorbell, Region};
+use protocol::controller::Demand;
 use protocol::ids::ProcessId;
 use protocol::operator::EndMode;
+use protocol::settings::INSTANCES_MAX;
 
 use crate::Step;
 use crate::slot::Slot;
 
-pub const PORTS_MAX: u16 = 1024;
+/// For a thousand agents, and a pair for every instance that the settings may name.
+pub const PORTS_MAX: u16 = 1152;
 
 const EPOCH: usize = 0;
 const MILESTONES: usize = 8;
 const END_MODE: usize = 12;
 const PORTS_USED: usize = 16;
+const DEMANDS: usize = 24;
 const JOURNAL_POSITION: usize = 64;
 const DOORBELL: usize = 128;
 const READY: usize = 192;
@@ -119,6 +124,14 @@ impl Board {
         self.region.word32(MILESTONES).fetch_or(milestone as u32, Release);
     }
 
+    pub fn is_demanded(&self, demand: Demand) -> bool {
+        self.region.word64(DEMANDS).load(Acquire) & demand_bit(demand) != 0
+    }
+
+    pub(crate) fn demand(&self, demand: Demand) {
+        self.region.word64(DEMANDS).fetch_or(demand_bit(demand), Release);
+    }
+
     pub fn slot(&self, port: u16) -> Slot {
         Slot::at(&self.region, port_offset(port))
     }
@@ -197,6 +210,14 @@ impl Board {
 impl AsFd for Board {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.region.as_fd()
+    }
+}
+
+fn demand_bit(demand: Demand) -> u64 {
+    const { assert!(2 * INSTANCES_MAX <= u64::BITS as usize) };
+    match demand {
+        Demand::Cache(number) => 1 << (number - 1),
+        Demand::SignalManager(number) => 1 << INSTANCES_MAX << (number - 1),
     }
 }
 

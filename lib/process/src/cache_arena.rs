@@ -3,6 +3,8 @@
 //! ```text
 //!     0 ┌───────────────────────────────────┐
 //!       │ a liveness lock for each holder   │
+//!   128 │ the serving holder's lock         │
+//!   192 │ u64 the last job done             │
 //! block ├───────────────────────────────────┤
 //!       │ leases, cut by the controller     │
 //!       └───────────────────────────────────┘
@@ -13,6 +15,7 @@
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::sync::atomic::AtomicU64;
 
 use ipc::{Held, LivenessLock, Region};
 
@@ -20,6 +23,8 @@ use crate::Step;
 
 /// A primary and its backup.
 const HOLDERS: [usize; 2] = [0, LivenessLock::BYTES];
+const SERVER: usize = 2 * LivenessLock::BYTES;
+const LAST_JOB: usize = 3 * LivenessLock::BYTES;
 
 #[derive(Debug)]
 pub struct CacheArena {
@@ -31,7 +36,7 @@ impl CacheArena {
     pub fn create(bytes: u64) -> io::Result<Self> {
         let bytes = usize::try_from(bytes).map_err(io::Error::other)?;
         let region = Region::create("pairmq-cache", bytes).step("create the arena")?;
-        for offset in HOLDERS {
+        for offset in HOLDERS.into_iter().chain([SERVER]) {
             LivenessLock::init(&region, offset)?;
         }
         Ok(Self::over(region))
@@ -53,6 +58,16 @@ impl CacheArena {
     pub fn hold(&self) -> io::Result<Held> {
         let held = self.holders.iter().find_map(|lock| lock.try_lock().transpose());
         held.unwrap_or_else(|| Err(io::Error::other("the arena has two holders already")))
+    }
+
+    /// Whoever has this lock is the primary.
+    pub fn server_lock(&self) -> LivenessLock {
+        LivenessLock::at(&self.region, SERVER)
+    }
+
+    /// It is kept here so that a backup knows it too.
+    pub fn last_job(&self) -> &AtomicU64 {
+        self.region.word64(LAST_JOB)
     }
 
     pub fn is_held(&self) -> bool {

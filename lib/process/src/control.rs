@@ -8,18 +8,19 @@ use ipc::socket::{self, Received};
 use mqi::QueueManagerName;
 use nix::sys::socket::{SockType, getsockopt, sockopt};
 use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::settings::Settings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::logging::Line;
 
-/// The longest encoded message: room for a log line, a path, or an arena for every port.
+/// The longest encoded message: room for a log line, a path, or the settings less their routing.
 pub const CONTROL_BYTES_MAX: usize = 8 * 1024;
 
 /// A new supervisor sends again whatever its predecessor may not have sent, links apart.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToChild {
-    /// With the run lock, the board, the port's bell, and the regions that it names.
+    /// With the run lock, the board, the port's bell, and the region that it names.
     Setup(Setup),
     Stop,
     /// With the client's socket.
@@ -39,7 +40,9 @@ pub enum ToChild {
         number: u64,
         connection: ConnectionId,
     },
+    NoLifeline(ConnectionId),
     DeadAgent(ProcessId),
+    Configured,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -47,8 +50,22 @@ pub struct Setup {
     pub queue_manager: QueueManagerName,
     pub id: ProcessId,
     pub instance: u16,
-    pub has_pair: bool,
-    pub has_journal_arena: bool,
+    pub is_paired: bool,
+    /// Without one it keeps the allowed CPUs, which every process inherits from the reaper.
+    pub cpu: Option<u16>,
+    pub nice: Option<i8>,
+    /// For cache managers.
+    pub limit_bytes: u64,
+    pub share: Option<Share>,
+}
+
+/// What the region that comes with a setup is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Share {
+    FrozenSettings,
+    JournalArena,
+    Pair,
+    CacheArena(ArenaId),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,6 +77,8 @@ pub enum FromChild {
     OfferArena(ArenaId),
     LifelineSettled(u64),
     AgentSettled(ProcessId),
+    Settings(Box<Settings>),
+    WantLifeline(ConnectionId),
 }
 
 #[derive(Debug)]

@@ -11,6 +11,7 @@ mod cache_arena;
 pub mod control;
 pub mod fault;
 mod frame;
+pub mod frozen;
 pub mod logging;
 mod member;
 pub mod operator;

@@ -9,11 +9,13 @@ use std::{io, process, thread};
 
 use ipc::{Region, socket};
 use nix::libc::ETOOMANYREFS;
+use protocol::controller::Demand;
 use protocol::home::Folder;
 use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::settings::{Routing, Settings};
 
 use crate::board::Milestone;
-use crate::control::{self, Descriptors, FromChild, Incoming, Setup, ToChild};
+use crate::control::{self, Descriptors, FromChild, Incoming, Setup, Share, ToChild};
 use crate::slot::{Mark, Slot};
 use crate::{BEAT, Board, Heartbeat};
 
@@ -41,12 +43,16 @@ pub enum Notice {
     },
     /// For agents: keep only these cache arenas. The journal's is never listed.
     Arenas(Vec<ArenaId>),
-    /// For the consistency manager.
+    /// For the consistency manager, and a signal manager that has asked.
     Lifeline {
         number: u64,
         connection: ConnectionId,
         socket: OwnedFd,
     },
+    /// For a signal manager that has asked: the application has gone.
+    NoLifeline(ConnectionId),
+    /// For the config manager: both supervisors have the settings.
+    Configured,
     /// For the consistency manager, once the agent has exited.
     DeadAgent(ProcessId),
 }
@@ -61,6 +67,14 @@ pub enum Report {
     Finished,
     /// From a controller that found neither a primary nor a way to become one.
     StateLost,
+    /// From the controller: an instance is needed.
+    Demand(Demand),
+    /// From any other backup whose primary died too soon. It exits through no fault of its own.
+    NothingToInherit,
+    /// From a cache manager that has become its instance's primary.
+    Serving,
+    /// From the config manager, which repeats it until [`Notice::Configured`].
+    Settings(Box<Settings>),
     /// From a cache manager, which repeats it until [`Notice::Arena`] brings it back.
     OfferArena {
         arena: ArenaId,
@@ -77,11 +91,12 @@ pub struct Member {
     folder: Folder,
     id: ProcessId,
     instance: u16,
+    is_paired: bool,
     board: Board,
     slot: Slot,
     bell: Arc<OwnedFd>,
-    pair: Option<OwnedFd>,
-    journal_arena: Option<OwnedFd>,
+    limit_bytes: u64,
+    share: Option<(Share, OwnedFd)>,
     /// The slot's count of notices when the socket was last found empty.
     notices_seen: u32,
     next_look: Instant,
@@ -101,11 +116,12 @@ impl Member {
             folder,
             id: setup.id,
             instance: setup.instance,
+            is_paired: setup.is_paired,
             slot: board.slot(setup.id.port),
             board,
             bell: Arc::new(descriptors.take()?),
-            pair: setup.has_pair.then(|| descriptors.take()).transpose()?,
-            journal_arena: setup.has_journal_arena.then(|| descriptors.take()).transpose()?,
+            limit_bytes: setup.limit_bytes,
+            share: setup.share.map(|share| descriptors.take().map(|it| (share, it))).transpose()?,
             notices_seen: 0,
             next_look: Instant::now(),
             may_be_readable: AtomicBool::new(true),
@@ -125,18 +141,43 @@ impl Member {
         self.instance
     }
 
+    /// Whether the settings call for a backup.
+    pub fn is_paired(&self) -> bool {
+        self.is_paired
+    }
+
     pub fn board(&self) -> &Board {
         &self.board
     }
 
-    /// The pair's region, for controllers.
+    /// For cache managers: the most that the instance may hold.
+    pub fn limit_bytes(&self) -> u64 {
+        self.limit_bytes
+    }
+
+    /// The pair's region, for controllers and signal managers.
     pub fn take_pair(&mut self) -> Option<OwnedFd> {
-        self.pair.take()
+        self.take_share(Share::Pair)
     }
 
     /// For the journal and agents.
     pub fn take_journal_arena(&mut self) -> Option<OwnedFd> {
-        self.journal_arena.take()
+        self.take_share(Share::JournalArena)
+    }
+
+    /// For the config manager.
+    pub fn take_frozen_settings(&mut self) -> Option<OwnedFd> {
+        self.take_share(Share::FrozenSettings)
+    }
+
+    /// For a cache manager that starts as a backup: its primary's arena.
+    pub fn take_cache_arena(&mut self) -> Option<(ArenaId, OwnedFd)> {
+        let Some((Share::CacheArena(arena), _)) = self.share else { return None };
+        Some((arena, self.take_share(Share::CacheArena(arena))?))
+    }
+
+    fn take_share(&mut self, wanted: Share) -> Option<OwnedFd> {
+        self.share.take_if(|(share, _)| *share == wanted).map(|(_, region)| region)
     }
 
     pub fn heartbeat(&self) -> Heartbeat {
@@ -174,6 +215,21 @@ impl Member {
                 self.slot.set_found_loss();
                 self.reach(Milestone::StateLost);
             }
+            Report::Demand(demand) if self.board.is_demanded(demand) => {}
+            Report::Demand(demand) => {
+                self.board.demand(demand);
+                self.ask_for_a_look();
+            }
+            Report::NothingToInherit => self.slot.set_found_loss(),
+            Report::Serving => {
+                self.slot.set_serving();
+                self.ask_for_a_look();
+            }
+            Report::Settings(mut settings) => {
+                // The patterns are the controller's business, and too long for this socket.
+                settings.routing = Routing::default();
+                self.deliver(&FromChild::Settings(settings), &[]);
+            }
             Report::OfferArena { arena, region } => {
                 self.deliver(&FromChild::OfferArena(arena), &[region.as_fd()]);
             }
@@ -182,6 +238,12 @@ impl Member {
             }
             Report::AgentSettled(agent) => self.deliver(&FromChild::AgentSettled(agent), &[]),
         }
+    }
+
+    /// For signal managers. False if there is no room to ask now. A supervisor may die with the
+    /// question, so repeat it until a notice answers.
+    pub fn ask_for_lifeline(&self, connection: ConnectionId) -> bool {
+        control::send(&self.socket, &FromChild::WantLifeline(connection), &[]).is_ok()
     }
 
     /// Obeys [`Notice::Stop`], for a thread that cannot return from [`run`](crate::run).
@@ -244,6 +306,8 @@ impl Member {
             ToChild::Lifeline { number, connection } => {
                 Notice::Lifeline { number, connection, socket: attached.take()? }
             }
+            ToChild::NoLifeline(connection) => Notice::NoLifeline(connection),
+            ToChild::Configured => Notice::Configured,
             ToChild::DeadAgent(agent) => Notice::DeadAgent(agent),
         }))
     }

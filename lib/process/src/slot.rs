@@ -13,7 +13,8 @@
 //!  136 │ u64 number of the last link seen, open links  │
 //!  144 │ u32 mark: how the process ended itself        │
 //!  148 │ u32 length of the last words                  │
-//!  152 │ u32 found the controllers' state lost         │
+//!  152 │ u32 found its pair's state lost               │
+//!  156 │ u32 serves as a cache instance's primary      │
 //!  192 ├───────────────────────────────────────────────┤
 //!      │ last words, in UTF-8                          │
 //! 2048 └───────────────────────────────────────────────┘
@@ -35,6 +36,7 @@ const LINKS: usize = 136;
 const MARK: usize = 144;
 const WORDS_LENGTH: usize = 148;
 const FOUND_LOSS: usize = 152;
+const SERVING: usize = 156;
 const WORDS: usize = 192;
 const WORDS_BYTES_MAX: usize = Slot::BYTES - WORDS;
 
@@ -81,9 +83,17 @@ impl Slot {
 
     /// Clears the slot for a new process. Its predecessor must have exited.
     pub fn assign(&self, launch: u32) {
-        for field in
-            [NOTICES, LINKS_HANDED, ASLEEP, HEARTBEAT, READY, MARK, WORDS_LENGTH, FOUND_LOSS]
-        {
+        for field in [
+            NOTICES,
+            LINKS_HANDED,
+            ASLEEP,
+            HEARTBEAT,
+            READY,
+            MARK,
+            WORDS_LENGTH,
+            FOUND_LOSS,
+            SERVING,
+        ] {
             self.word(field).store(0, Relaxed);
         }
         self.publish_links(0, 0);
@@ -129,9 +139,17 @@ impl Slot {
         self.word(FOUND_LOSS).store(1, Release);
     }
 
-    /// Whether this is a controller that could not join, and so exits through no fault of its own.
+    /// Whether this is a backup that could not join, and so exits through no fault of its own.
     pub fn has_found_loss(&self) -> bool {
         self.word(FOUND_LOSS).load(Acquire) != 0
+    }
+
+    pub(crate) fn set_serving(&self) {
+        self.word(SERVING).store(1, Release);
+    }
+
+    pub fn is_serving(&self) -> bool {
+        self.word(SERVING).load(Acquire) != 0
     }
 
     pub fn count_notice(&self) {

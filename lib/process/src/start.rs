@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::{env, fmt, io, mem};
 
+use ipc::scheduling;
 use protocol::home::Home;
 
-use crate::control::{self, FromChild, ToChild};
+use crate::control::{self, FromChild, Setup, ToChild};
 use crate::slot::Mark;
 use crate::{Member, Step, logging};
 
@@ -78,6 +79,21 @@ fn join(socket: Arc<OwnedFd>) -> io::Result<Option<Member>> {
     };
     // The run lock is held until the very end of the process.
     mem::forget(descriptors.take()?);
+    take_place(&setup);
     let folder = Home::from_environment()?.folder(setup.queue_manager);
     Member::new(socket, folder, &setup, descriptors).map(Some)
+}
+
+/// This comes before there is a second thread. A process in the wrong place is better than none.
+fn take_place(setup: &Setup) {
+    if let Some(cpu) = setup.cpu
+        && let Err(error) = scheduling::keep_to(&[cpu])
+    {
+        tracing::warn!("cannot move to CPU {cpu}, and runs on the others: {error}");
+    }
+    if let Some(nice) = setup.nice
+        && let Err(error) = scheduling::set_nice(nice)
+    {
+        tracing::warn!("cannot take priority {nice}, and runs without it: {error}");
+    }
 }

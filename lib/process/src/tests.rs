@@ -31,7 +31,16 @@ fn start(board: &Board, port: u16, launch: u32) -> Child {
     board.assign(id);
     let (supervisor, socket) = socket::pair().unwrap();
     let queue_manager = "QM".parse().unwrap();
-    let setup = Setup { queue_manager, id, instance: 0, has_pair: false, has_journal_arena: false };
+    let setup = Setup {
+        queue_manager,
+        id,
+        instance: 0,
+        is_paired: false,
+        cpu: None,
+        nice: None,
+        limit_bytes: 0,
+        share: None,
+    };
     let bell = EventFd::from_flags(EfdFlags::EFD_NONBLOCK).unwrap();
     let descriptors = vec![copy(board), bell.into()];
     let folder = Home::at(Path::new("/")).unwrap().folder(queue_manager);

@@ -115,7 +115,7 @@ impl Folder {
         self.path.join("settings")
     }
 
-    /// The copy of the settings that the present run was started with.
+    /// The settings that the present run was started with. It is absent if nothing was set.
     pub fn active_settings(&self) -> PathBuf {
         self.path.join("settings.active")
     }

@@ -20,6 +20,10 @@ pub enum EndMode {
 pub enum Request {
     Status,
     End(EndMode),
+    /// Make the backup controller the primary, if the primary still has this process ID.
+    Switch {
+        primary: u32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,15 +31,22 @@ pub enum Answer {
     Status(Status),
     /// The end is under way in this mode, which may be stronger than the one asked for.
     Ending(EndMode),
+    /// The primary that was named has gone, or is going.
+    Switching,
+    /// There is no filled backup to switch to.
+    NotSwitching,
 }
 
-/// The longest encoded answer. A status with every port in use takes about half.
+/// The longest encoded answer. A status with every port in use takes most of it.
 pub const ANSWER_BYTES_MAX: usize = 128 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Status {
     /// Any one process may be killed now, and no application will see an error.
     pub protected: bool,
+    /// Every process that the settings call for is up. That is protection, unless they call for
+    /// no backup controller.
+    pub complete: bool,
     pub phase: Phase,
     /// How often this run has recovered from the journal, its start included.
     pub incarnations: u32,
@@ -63,7 +74,7 @@ pub struct Process {
     pub instance: String,
     pub role: Role,
     pub pid: u32,
-    /// How many processes of this kind have died unasked during this run.
+    /// How many processes of this kind and instance have died unasked during this run.
     pub restarts: u32,
     /// An agent's links. Other processes have none.
     pub connections: u32,

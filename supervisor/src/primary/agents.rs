@@ -13,7 +13,7 @@ use protocol::ids::ConnectionId;
 
 use super::Primary;
 use crate::limits::LINKS_PER_AGENT;
-use crate::table::{Kind, Post};
+use crate::table::{Half, Kind, Post};
 
 /// Five seconds.
 const IDLE_TICKS_MAX: u32 = 20;
@@ -32,7 +32,7 @@ impl Primary {
             }
         }
         if let Some(port) = self.free_agent_port()
-            && self.start_child(Post { kind: Kind::Agent, instance: 0, port })?
+            && self.start_child(Post { service: Kind::Agent.service(), half: Half::Only, port })?
         {
             self.hand_over(port, connection, socket);
         }
@@ -50,6 +50,8 @@ impl Primary {
 
     /// The lowest, since the controller's takeover costs more for each port ever used.
     fn free_agent_port(&self) -> Option<u16> {
+        // Only the settings tell where the other posts end.
+        self.state.settings.as_ref()?;
         (0..PORTS_MAX).take(self.posts.len() + self.limits.agents).skip(self.posts.len()).find(
             |port| {
                 !self.state.children.contains_key(port)

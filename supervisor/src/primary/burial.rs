@@ -24,7 +24,7 @@ impl Primary {
         let (child, grounds) = (&self.state.children[&port], self.watches[&port].grounds);
         let identity = child.identity;
         let death = Death::examine(&child.pidfd, &child.slot, identity.started, grounds);
-        let cause = format!("{identity} {death}");
+        let (cause, service) = (format!("{identity} {death}"), child.service());
 
         // The loss of an incarnation may be known before the death that caused it, which counts.
         let is_restart = !child.is_stopping
@@ -33,16 +33,13 @@ impl Primary {
             && !death.is_killed_for(Grounds::IncarnationOver);
         if is_restart || death.is_failure() {
             warn!("{cause}");
+        } else if child.is_stopping && service.kind == Kind::Controller && self.state.is_serving() {
+            info!("{cause}, for a switchover");
         } else {
             info!("{cause}");
         }
         if is_restart {
-            self.judge(
-                Subject::Child(identity.post.kind),
-                death.verdict(),
-                identity.started,
-                &cause,
-            )?;
+            self.judge(Subject::Child(service), death.verdict(), identity.started, &cause)?;
         }
 
         self.state.current().board.vacate(port);
@@ -57,11 +54,11 @@ impl Primary {
         self.record(Change::ChildGone(port))?;
 
         if is_restart {
-            self.run.ledger.count_restart(Some(identity.post.kind));
+            self.run.ledger.count_restart(Some(service));
             if self.state.is_serving() && self.posts.contains(&identity.post) {
                 self.vacancies.insert(port, Instant::now());
             }
-            if identity.post.kind == Kind::Controller {
+            if service.kind == Kind::Controller {
                 self.last_controller_death = Some(cause);
             }
         }
@@ -69,7 +66,7 @@ impl Primary {
     }
 
     fn settle_estate(&mut self, dead: Identity) -> io::Result<()> {
-        match dead.post.kind {
+        match dead.post.service.kind {
             Kind::Agent => {
                 self.record(Change::DeadAgent(dead.id()))?;
                 self.tell_all(Kind::ConsistencyManager, Topic::DeadAgent(dead.id()))
@@ -84,7 +81,7 @@ impl Primary {
                 }
                 self.tell_all(Kind::Agent, Topic::Arenas)
             }
-            Kind::Journal | Kind::Controller | Kind::ConsistencyManager => Ok(()),
+            _ => Ok(()),
         }
     }
 }

@@ -178,10 +178,14 @@ impl Primary {
     }
 
     /// A new primary does this too. Its copy of the socket would keep a client that its
-    /// predecessor had not yet answered from seeing a hang-up, and a second welcome is never read.
+    /// predecessor had not yet answered from seeing a hang-up, and a client skips a second
+    /// welcome. The ledger makes that rare, since it would be a needless wake-up.
     pub(super) fn welcome_newest_lifeline(&self) {
-        if let Some((_, lifeline)) = self.state.lifelines.last_key_value() {
+        if let Some((&number, lifeline)) = self.state.lifelines.last_key_value()
+            && number > self.run.ledger.last_welcomed()
+        {
             welcome(&lifeline.socket, Reason::NONE);
+            self.run.ledger.note_welcomed(number);
         }
     }
 
@@ -193,6 +197,13 @@ impl Primary {
                 // So that the run state has changed by the time the command returns.
                 self.announce_end()?;
                 Answer::Ending(mode)
+            }
+            Ok(Request::Switch { primary }) => {
+                if self.switch_from(primary)? {
+                    Answer::Switching
+                } else {
+                    Answer::NotSwitching
+                }
             }
             Err(_) => return Ok(()),
         };

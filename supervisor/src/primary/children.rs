@@ -20,7 +20,7 @@ use crate::hangs::Silence;
 use crate::launch::{self, Launched};
 use crate::restart::Verdict;
 use crate::state::{Change, Child, Identity, Subject};
-use crate::table::{Kind, Post, Shape};
+use crate::table::{Half, Kind, Post};
 
 /// A talkative child then gives the others a turn.
 const MESSAGES_PER_TURN_MAX: usize = 64;
@@ -56,29 +56,18 @@ pub fn launch_verdict(error: &io::Error) -> Verdict {
 }
 
 impl Primary {
-    /// A post is vacant only once its last holder's pidfd has reported the exit.
-    pub(super) fn fill_vacant_posts(&mut self) -> io::Result<()> {
-        for index in 0..self.posts.len() {
-            let post = self.posts[index];
-            if !self.state.children.contains_key(&post.port) {
-                self.start_child(post)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// False if it could not be started, or its kind is backing off.
+    /// False if it could not be started, or its service is backing off.
     pub(super) fn start_child(&mut self, post: Post) -> io::Result<bool> {
-        let subject = Subject::Child(post.kind);
+        let subject = Subject::Child(post.service);
         if !self.may_start(subject) {
             return Ok(false);
         }
-        let (bell, Launched { pid, started, pidfd, socket }) = match self.launch(post) {
+        let (bell, pair, Launched { pid, started, pidfd, socket }) = match self.launch(post) {
             Ok(launched) => launched,
             Err(error) => {
                 error!("{error}");
                 // Without an agent more the rest still works. Without any other child it does not.
-                let verdict = if post.kind == Kind::Agent {
+                let verdict = if post.service.kind == Kind::Agent {
                     launch_verdict(&error)
                 } else {
                     Verdict::Failure
@@ -92,21 +81,28 @@ impl Primary {
             self.checkpoint(Change::Bell(post.port), vec![bell])?;
             self.tell_all(Kind::Controller, Topic::Bell(post.port))?;
         }
+        if let Some(pair) = pair {
+            self.checkpoint(Change::Pair(post.service), vec![pair])?;
+        }
         let identity = Identity { post, launch: self.run.ledger.next_launch(), pid, started };
         self.state.current().board.assign(identity.id());
         self.checkpoint(Change::Child(identity), vec![pidfd, socket])?;
         fault::point("supervisor.checkpointed");
-        info!("started {identity}");
+        match self.state.terms(post.service).name {
+            "" => info!("started {identity}"),
+            name => info!("started {identity} for instance {name}"),
+        }
         self.adopt(post.port)?;
         Ok(true)
     }
 
-    /// The process, and the port's bell if this is its first use.
-    fn launch(&self, post: Post) -> io::Result<(Option<OwnedFd>, Launched)> {
+    /// The process, and the port's bell and the pair's region if it needs new ones.
+    fn launch(&self, post: Post) -> io::Result<(Option<OwnedFd>, Option<OwnedFd>, Launched)> {
         let new_bell = || EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK);
         let bell = (!self.state.bells.contains_key(&post.port)).then(new_bell);
         let bell = bell.transpose().step("create a bell")?.map(OwnedFd::from);
-        Ok((bell, launch::launch(launch::child_command(&self.run, post.kind.executable()))?))
+        let command = launch::child_command(&self.run, post.service.kind.executable());
+        Ok((bell, self.new_pair_for(post.service)?, launch::launch(command)?))
     }
 
     /// Begins to watch a child, new or inherited, and tells it everything that it should know.
@@ -172,13 +168,17 @@ impl Primary {
     ) -> io::Result<()> {
         match message {
             FromChild::Log(line) => {
-                _ = self.scribe.log(from.post.kind.executable(), from.pid, line)
+                _ = self.scribe.log(from.post.service.kind.executable(), from.pid, line)
             }
             FromChild::Look => {}
             FromChild::OfferArena(arena) => self.share_arena(arena, attached.take()?)?,
             FromChild::LifelineSettled(number) => {
                 self.withdraw(Kind::ConsistencyManager, Topic::Lifeline(number));
                 self.record(Change::LifelineGone(number))?;
+            }
+            FromChild::Settings(settings) => self.configure(from.post.port, settings)?,
+            FromChild::WantLifeline(connection) => {
+                self.tell(from.post.port, Topic::LifelineOf(connection))?;
             }
             FromChild::AgentSettled(agent) => self.forget_dead_agent(agent)?,
         }
@@ -203,7 +203,7 @@ impl Primary {
 
     pub(super) fn holders_of(&self, arena: ArenaId) -> impl Iterator<Item = &Child> {
         let cache_managers = self.state.children_of(Kind::CacheManager);
-        cache_managers.filter(move |child| child.identity.post.instance == arena.instance)
+        cache_managers.filter(move |child| child.service().instance == arena.instance)
     }
 
     /// Tells a child to stop. It is killed if it takes too long.
@@ -238,7 +238,7 @@ impl Primary {
             } else if self.watches[&port].stop_ticks >= STOP_TICKS_MAX {
                 self.kill_child(port, Grounds::WouldNotStop)?;
             } else if child.slot.is_ready() {
-                self.forgive(Subject::Child(child.kind()), child.identity.started)?;
+                self.forgive(Subject::Child(child.service()), child.identity.started)?;
             }
             self.send_outbox(port)?;
         }
@@ -247,22 +247,14 @@ impl Primary {
 
     fn is_hung(&self, child: &Child) -> bool {
         let silence = self.watches[&child.port()].silence;
-        if child.kind().declaration().shape != Shape::Pair || !self.state.is_serving() {
+        if child.identity.post.half == Half::Only || !self.state.is_serving() {
             return silence.is_hung();
         }
-        let other = (self.state.children_of(child.kind()))
+        let other = (self.state.halves_of(child.service()))
             .filter(|other| other.port() != child.port())
             .map(|other| &self.watches[&other.port()])
             .find(|other| !other.is_doomed());
-        let pair = self.state.current().pair.status();
-        let has_the_only_copy = pair.primary == Some(child.identity.pid) && !pair.protected;
+        let has_the_only_copy = self.state.is_primary(child) && !self.is_backed_up(child.service());
         silence.condemns_half(other.map(|other| other.silence), has_the_only_copy)
-    }
-
-    /// It would keep its successor out of the pair for as long as it lived.
-    pub(super) fn kill_evicted_controller(&mut self) -> io::Result<()> {
-        let Some(pid) = self.state.current().pair.status().evicted else { return Ok(()) };
-        let evicted = self.state.children_of(Kind::Controller).find(|it| it.identity.pid == pid);
-        evicted.map(Child::port).map_or(Ok(()), |port| self.kill_child(port, Grounds::FellBehind))
     }
 }

@@ -7,17 +7,21 @@
 //! any phase ──► Stopping               a failure, or an end that may go ahead
 //! ```
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Instant;
 use std::{fs, io};
 
-use ipc::{Region, clock};
-use pair::Pair;
+use ipc::{Region, clock, socket};
+use mqi::Reason;
+use nix::sys::socket::{Shutdown, shutdown};
 use process::board::Milestone;
 use process::run_state::RunState;
 use process::{Board, JOURNAL_ARENA_BYTES, Step, fault};
+use protocol::ids::SyncId;
+use protocol::link::Notification;
 use protocol::operator::EndMode;
 use tracing::{error, info, warn};
+use zerocopy::IntoBytes;
 
 use super::Primary;
 use crate::death::Grounds;
@@ -49,7 +53,7 @@ impl Primary {
             }
         }
         if self.state.is_serving() {
-            self.kill_evicted_controller()?;
+            self.kill_evicted_backups()?;
             self.fill_vacant_posts()?;
         } else if self.state.phase == Phase::Stopping {
             self.stop_the_last_kind()?;
@@ -60,9 +64,8 @@ impl Primary {
     /// The primary lock is free both when the state is lost and just before a takeover. Only a
     /// controller that joins can tell which, unless there is no controller left at all.
     fn is_state_lost(&self) -> bool {
-        let incarnation = self.state.current();
-        let is_reported = incarnation.board.has_reached(Milestone::StateLost);
-        let pair = incarnation.pair.status();
+        let Some(pair) = self.state.controllers() else { return false };
+        let is_reported = self.state.current().board.has_reached(Milestone::StateLost);
         let is_deserted = pair.epoch > 0 && pair.primary.is_none() && pair.backup.is_none();
         is_deserted && (is_reported || self.state.children_of(Kind::Controller).next().is_none())
     }
@@ -81,7 +84,21 @@ impl Primary {
         Ok(())
     }
 
+    /// An application that waits for a signal makes no call, and would never learn of the loss.
+    fn wake_applications(&self) {
+        let broken = Notification::new(SyncId(0), Reason::CONNECTION_BROKEN);
+        for lifeline in self.state.lifelines.values() {
+            if socket::send(&lifeline.socket, broken.as_bytes(), &[]).is_err() {
+                // It is full, or its application has gone. An end of file needs no room.
+                let _ = shutdown(lifeline.socket.as_raw_fd(), Shutdown::Write);
+            }
+        }
+    }
+
     fn begin_incarnation(&mut self) -> io::Result<()> {
+        if self.state.incarnation.is_some() {
+            self.wake_applications();
+        }
         let started = clock::monotonic();
         match create_regions() {
             Ok(regions) => {
@@ -103,14 +120,15 @@ impl Primary {
             return Ok(());
         }
         let Some(since) = self.unprotected_since.take() else { return Ok(()) };
+        let standing = if self.has_controller_pair() { "protected" } else { "complete" };
         if self.state.phase == Phase::Running {
-            info!("protected again after {:.1?}", since.elapsed());
+            info!("{standing} again after {:.1?}", since.elapsed());
             return Ok(());
         }
         // In this order, whoever sees "Running" can connect.
         self.run.ledger.note_running();
         self.run.lock.advance(RunState::Running)?;
-        info!("running and protected after {:.1?}", since.elapsed());
+        info!("running and {standing} after {:.1?}", since.elapsed());
         self.record(Change::Phase(Phase::Running))
     }
 
@@ -162,12 +180,21 @@ impl Primary {
             return self.kill_all(Grounds::PreemptiveEnd);
         }
         let Some(kind) = self.state.children.values().map(Child::kind).max() else { return Ok(()) };
-        self.state.ports_of(kind).into_iter().try_for_each(|port| self.stop_child(port))
+        let (primaries, others) = self.ports_by_role(self.state.children_of(kind));
+        let ports = if others.is_empty() { primaries } else { others };
+        ports.into_iter().try_for_each(|port| self.stop_child(port))
     }
 
     fn kill_all(&mut self, grounds: Grounds) -> io::Result<()> {
-        let ports: Vec<u16> = self.state.children.keys().copied().collect();
-        ports.into_iter().rev().try_for_each(|port| self.kill_child(port, grounds))
+        let (primaries, others) = self.ports_by_role(self.state.children.values().rev());
+        others.into_iter().chain(primaries).try_for_each(|port| self.kill_child(port, grounds))
+    }
+
+    /// The primaries' ports, and the others. Primaries go last, so that nobody takes over.
+    fn ports_by_role<'a>(&self, children: impl Iterator<Item = &'a Child>) -> (Vec<u16>, Vec<u16>) {
+        children
+            .map(Child::port)
+            .partition(|port| self.state.is_primary(&self.state.children[port]))
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -186,13 +213,12 @@ impl Primary {
     }
 }
 
-/// The descriptors of a new board, a new region for the controllers and a new journal arena.
+/// The descriptors of a new board and a new journal arena.
 fn create_regions() -> io::Result<Vec<OwnedFd>> {
     let board = Board::create()?;
-    let pair = Pair::create().step("create the controllers' region")?;
     let arena = (usize::try_from(JOURNAL_ARENA_BYTES).map_err(io::Error::other))
         .and_then(|bytes| Region::create("pairmq-journal-arena", bytes))
         .step("create the journal's arena")?;
-    let regions = [board.as_fd(), pair.as_fd(), arena.as_fd()];
+    let regions = [board.as_fd(), arena.as_fd()];
     regions.iter().map(|region| region.try_clone_to_owned().step("copy a descriptor")).collect()
 }

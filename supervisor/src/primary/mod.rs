@@ -11,6 +11,7 @@ mod events;
 mod lifecycle;
 mod notices;
 mod partner;
+mod services;
 mod status;
 
 use std::collections::BTreeMap;
@@ -67,7 +68,7 @@ pub struct Primary {
     posts: Vec<Post>,
     /// By port, one for each child.
     watches: BTreeMap<u16, Watch>,
-    /// By port: when a standing post fell vacant, until its successor is ready.
+    /// By port: when a post fell vacant, until its successor is ready.
     vacancies: BTreeMap<u16, Instant>,
     callers: Callers,
     unprotected_since: Option<Instant>,
@@ -85,6 +86,7 @@ impl Primary {
     ) -> io::Result<Self> {
         let Inheritance { run, reaper, seat, started, primary: predecessor } = inheritance;
         let pid = std::process::id();
+        let posts = table::posts(handover.state.settings.as_deref());
         let mut primary = Self {
             state: handover.state,
             this: Supervisor { pid, started, pidfd: PidFd::open(pid).step("open a pidfd")? },
@@ -95,8 +97,8 @@ impl Primary {
             reaper_lives: true,
             scribe,
             events: Events::new()?,
-            limits: Limits::of_this_process(),
-            posts: table::standing_posts(),
+            limits: Limits::of_this_process(posts.len()),
+            posts,
             watches: BTreeMap::new(),
             vacancies: BTreeMap::new(),
             callers: Callers::default(),

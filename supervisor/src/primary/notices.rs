@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use process::control::{self, Setup, ToChild};
-use protocol::ids::{ArenaId, ProcessId};
+use process::control::{self, Setup, Share, ToChild};
+use protocol::ids::{ArenaId, ConnectionId, ProcessId};
 
 use super::Primary;
 use super::events::Source;
 use crate::state::{Child, Lifeline};
-use crate::table::{Kind, Shape};
+use crate::table::{Kind, Needs};
 
 /// In the order of telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +26,8 @@ pub enum Topic {
     LinksThrough,
     DeadAgent(ProcessId),
     Lifeline(u64),
+    LifelineOf(ConnectionId),
+    Configured,
 }
 
 impl Primary {
@@ -36,10 +38,11 @@ impl Primary {
         topics.extend(child.is_stopping.then_some(Topic::Stop));
         let arenas = state.arenas.keys().copied();
         match child.kind() {
-            Kind::Journal => {}
+            // The last two ask until they are answered.
+            Kind::Journal | Kind::ConfigManager | Kind::SignalManager => {}
             Kind::Controller => topics.extend(state.bells.keys().copied().map(Topic::Bell)),
             Kind::CacheManager => {
-                let instance = child.identity.post.instance;
+                let instance = child.service().instance;
                 topics.extend(arenas.filter(|arena| arena.instance == instance).map(Topic::Arena));
             }
             Kind::ConsistencyManager => {
@@ -116,6 +119,14 @@ impl Primary {
             Topic::Arena(arena) => (ToChild::Arena(arena), vec![state.arenas.get(&arena)?.as_fd()]),
             Topic::LinksThrough => (ToChild::LinksThrough(child.slot.links_handed()), Vec::new()),
             Topic::DeadAgent(agent) => (ToChild::DeadAgent(agent), Vec::new()),
+            Topic::Configured => (ToChild::Configured, Vec::new()),
+            Topic::LifelineOf(connection) => {
+                // A client that had to call again listens to its newest.
+                match state.lifelines.iter().rfind(|(_, it)| it.connection == connection) {
+                    Some((&number, _)) => self.compose(child, Topic::Lifeline(number))?,
+                    None => (ToChild::NoLifeline(connection), Vec::new()),
+                }
+            }
             Topic::Lifeline(number) => {
                 let Lifeline { connection, socket } = state.lifelines.get(&number)?;
                 (ToChild::Lifeline { number, connection: *connection }, vec![socket.as_fd()])
@@ -124,18 +135,35 @@ impl Primary {
     }
 
     fn setup(&self, child: &Child) -> (ToChild, Vec<BorrowedFd<'_>>) {
-        let (incarnation, declaration) = (self.state.current(), child.kind().declaration());
+        let (terms, share) = (self.state.terms(child.service()), self.share(child));
         let setup = Setup {
             queue_manager: self.run.folder.name(),
             id: child.identity.id(),
-            instance: child.identity.post.instance,
-            has_pair: declaration.shape == Shape::Pair,
-            has_journal_arena: declaration.maps_journal_arena,
+            instance: child.service().instance,
+            is_paired: terms.is_pair,
+            cpu: child.identity.post.cpu(terms.placement),
+            nice: terms.placement.nice,
+            limit_bytes: terms.limit_bytes,
+            share: share.map(|(share, _)| share),
         };
-        let bell = &self.state.bells[&child.port()];
-        let mut descriptors = vec![self.run.lock.as_fd(), incarnation.board.as_fd(), bell.as_fd()];
-        descriptors.extend(setup.has_pair.then(|| incarnation.pair.as_fd()));
-        descriptors.extend(setup.has_journal_arena.then(|| incarnation.journal_arena.as_fd()));
+        let (board, bell) = (&self.state.current().board, &self.state.bells[&child.port()]);
+        let mut descriptors = vec![self.run.lock.as_fd(), board.as_fd(), bell.as_fd()];
+        descriptors.extend(share.map(|(_, region)| region));
         (ToChild::Setup(setup), descriptors)
+    }
+
+    fn share(&self, child: &Child) -> Option<(Share, BorrowedFd<'_>)> {
+        let (state, service) = (&self.state, child.service());
+        Some(match service.kind.needs() {
+            Needs::Nothing => return None,
+            Needs::FrozenSettings => (Share::FrozenSettings, self.run.frozen_settings.as_fd()),
+            Needs::JournalArena => (Share::JournalArena, state.current().journal_arena.as_fd()),
+            Needs::Pair => (Share::Pair, state.pairs[&service].as_fd()),
+            Needs::CacheArena => {
+                let mut arenas = state.arenas.iter();
+                let (&arena, region) = arenas.find(|(it, _)| it.instance == service.instance)?;
+                (Share::CacheArena(arena), region.as_fd())
+            }
+        })
     }
 }

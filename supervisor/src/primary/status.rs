@@ -6,41 +6,41 @@ use protocol::operator::{self, EndMode, Process, Role, Status};
 use super::Primary;
 use super::partner::Partner;
 use crate::health::Health;
-use crate::state::{Child, Phase};
-use crate::table::{Kind, SUPERVISOR_EXECUTABLE, Shape};
+use crate::state::Phase;
+use crate::table::{Half, Kind, Post, SUPERVISOR_EXECUTABLE};
 
 impl Primary {
     /// Whether nothing is known to be missing. It makes no system call, so it can lag a death.
     pub(super) fn is_complete(&self) -> bool {
-        let is_up = |port| {
-            let is_fit = |child: &Child| child.slot.is_ready() && !self.watches[&port].is_doomed();
-            self.state.children.get(&port).is_some_and(is_fit)
+        let is_up = |post: Post| match post.half {
+            Half::Only => self.state.children.get(&post.port).is_some_and(|it| self.is_fit(it)),
+            Half::First | Half::Second => self.is_backed_up(post.service),
         };
         self.state.is_serving()
             && self.state.current().board.has_reached(Milestone::Running)
-            && self.state.current().pair.status().protected
-            && self.posts.iter().all(|post| is_up(post.port))
+            && self.wanted_posts().all(is_up)
             && self.partner.as_ref().is_some_and(Partner::is_filled_backup)
     }
 
+    pub(super) fn has_controller_pair(&self) -> bool {
+        self.state.terms(Kind::Controller.service()).is_pair
+    }
+
     pub(super) fn status(&self) -> Status {
-        let pair = self.state.incarnation.as_ref().map(|incarnation| incarnation.pair.status());
         let is_complete = self.state.phase == Phase::Running && self.is_complete();
         let mut processes = self.supervisors();
         for child in self.state.children.values() {
-            let role = match child.kind().declaration().shape {
-                Shape::Single | Shape::OnDemand => Role::Single,
-                Shape::Pair if pair.and_then(|it| it.primary) == Some(child.identity.pid) => {
-                    Role::Primary
-                }
-                Shape::Pair => Role::Backup,
+            let role = match child.identity.post.half {
+                Half::Only => Role::Single,
+                _ if self.state.is_primary(child) => Role::Primary,
+                _ => Role::Backup,
             };
             let process = Process {
                 executable: child.kind().executable().into(),
-                instance: child.identity.post.instance_name().into(),
+                instance: self.state.terms(child.service()).name.into(),
                 role,
                 pid: child.identity.pid,
-                restarts: self.run.ledger.restarts(Some(child.kind())),
+                restarts: self.run.ledger.restarts(Some(child.service())),
                 connections: if child.kind() == Kind::Agent { child.slot.load() } else { 0 },
                 ready: child.slot.is_ready(),
             };
@@ -50,15 +50,16 @@ impl Primary {
                 health => processes.push((process, health)),
             }
         }
-        let protected = is_complete && processes.iter().all(|(_, health)| *health == Health::Sound);
+        let complete = is_complete && processes.iter().all(|(_, health)| *health == Health::Sound);
         // The reaper is listed, but protects nothing.
         processes.splice(..0, self.reaper());
         processes.retain(|(_, health)| *health != Health::Dying);
         Status {
-            protected,
+            protected: complete && self.has_controller_pair(),
+            complete,
             phase: self.public_phase(),
             incarnations: self.run.ledger.incarnations(),
-            controller_epoch: pair.map_or(0, |pair| pair.epoch),
+            controller_epoch: self.state.controllers().map_or(0, |pair| pair.epoch),
             processes: processes.into_iter().map(|(process, _)| process).collect(),
         }
     }
@@ -121,6 +122,7 @@ mod tests {
         let process = Process { instance: "N".repeat(48), ..amqcchsv(1) };
         let answer = Answer::Status(Status {
             protected: true,
+            complete: true,
             phase: operator::Phase::Running,
             incarnations: 1,
             controller_epoch: 1,

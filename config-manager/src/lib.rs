@@ -1,0 +1,43 @@
+//! amqconfg: serves the `runnscnf` settings to the controller and the supervisor.
+//!
+//! Each start rebuilds them from the copy that the reaper froze for the run. It never reads the
+//! settings file, so its death cannot activate an edit, and no call ever waits for it.
+
+use std::process::ExitCode;
+
+use process::{BEAT, Failure, Member, Notice, Port, Report, fault, frozen};
+use protocol::controller::ToController;
+
+pub fn main() -> ExitCode {
+    process::run(serve)
+}
+
+fn serve(mut member: Member) -> Result<(), Failure> {
+    let region = member.take_frozen_settings();
+    let text = frozen::read(region.ok_or(Failure::Transient("no settings were set up".into()))?)?;
+    let settings = settings::resolve(&text)
+        .map_err(|error| Failure::Permanent(format!("cannot use the settings: {error}")))?;
+    fault::point("config.resolved");
+
+    // The ring outlives this process and any controller, so once is enough.
+    let mut port = Port::attach(&member);
+    port.send(&ToController::Configure(settings.clone()));
+    let mut is_taken = false;
+    loop {
+        // Repeated, because a supervisor may die with the settings in its hands.
+        if !is_taken {
+            member.report(Report::Settings(Box::new(settings.clone())));
+        }
+        port.wait(&member, BEAT);
+        while let Some(notice) = member.notice() {
+            match notice {
+                Notice::Stop => return Ok(()),
+                Notice::Configured => {
+                    is_taken = true;
+                    member.report(Report::Ready);
+                }
+                _ => {}
+            }
+        }
+    }
+}
