@@ -2,6 +2,7 @@
 
 mod demo;
 mod status;
+mod switch;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,12 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Make the backup controller the primary, and wait until it has a backup again
+    Switch {
+        /// The queue manager; the default one if left out
+        #[arg(value_name = "QMGR")]
+        queue_manager: Option<String>,
+    },
     /// Kill the processes of a throwaway queue manager under load, and count what that costs
     Demo,
 }
@@ -33,6 +40,7 @@ enum Command {
 pub fn main() -> ExitCode {
     exit_code(match Command::parse() {
         Command::Status { queue_manager, json } => status::show(queue_manager.as_deref(), json),
+        Command::Switch { queue_manager } => switch::run(queue_manager.as_deref()),
         Command::Demo => demo::run(),
     })
 }

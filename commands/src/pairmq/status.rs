@@ -18,13 +18,17 @@ struct Document<'a> {
 
 pub fn show(name: Option<&str>, as_json: bool) -> Result<(), Failure> {
     let folder = target::find_or_default(&target::home()?, name)?;
-    let answer = operator::ask(&folder, &Request::Status);
-    let Answer::Status(status) = answer.map_err(|error| target::unanswered(&folder, &error))?
-    else {
-        return Err(Failure::new(Code::Unexpected, "the supervisor did not answer with a status"));
-    };
+    let status = ask(&folder)?;
     say(if as_json { json(&folder, &status) } else { table(&folder, &status) });
     Ok(())
+}
+
+pub fn ask(folder: &Folder) -> Result<Status, Failure> {
+    match operator::ask(folder, &Request::Status) {
+        Ok(Answer::Status(status)) => Ok(status),
+        Ok(_) => Err(Failure::new(Code::Unexpected, "the supervisor did not answer with a status")),
+        Err(error) => Err(target::unanswered(folder, &error)),
+    }
 }
 
 fn json(folder: &Folder, status: &Status) -> String {
