@@ -27,6 +27,20 @@ impl Attributes {
         self.object_type
     }
 
+    /// The local queue that opening this model creates. Its dates are blank, for the caller to set.
+    pub fn dynamic_queue(&self) -> Self {
+        assert_eq!(self.object_type, ObjectType::ModelQueue, "only a model makes dynamic queues");
+        let mut queue = Self::new(ObjectType::LocalQueue);
+        for row in self.object_type.attributes().iter().filter(|row| !row.effect.is_read_only()) {
+            // The two types differ in some defaults, so what was never set may need copying too.
+            let value = self.get(row.keyword).unwrap_or(row.default);
+            if queue.get(row.keyword) != Some(value) {
+                queue.set(row.keyword, value.into());
+            }
+        }
+        queue
+    }
+
     /// Applies the changes of a command for this type of object.
     pub fn apply(&mut self, changes: &Changes) {
         for (keyword, value) in changes.iter() {
@@ -86,13 +100,12 @@ impl Attributes {
 // Going through the stored form checks what arrives against the table.
 impl Serialize for Attributes {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.object_type, self.to_stored()).serialize(serializer)
+        self.to_stored().serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Attributes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (object_type, stored) = <(ObjectType, Vec<u8>)>::deserialize(deserializer)?;
-        Self::from_stored(object_type, &stored).map_err(de::Error::custom)
+        Self::from_stored(&Vec::<u8>::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }

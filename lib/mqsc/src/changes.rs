@@ -1,13 +1,13 @@
-//! The attributes that a DEFINE or ALTER sets.
+//! The attributes that a DEFINE, ALTER or MQSET sets.
 
 use crate::error::reject;
 use crate::parameters::Parameters;
 use crate::table::find_spelling;
 use crate::{Effect, Kind, ObjectType, SyntaxError, Value};
 
-/// The attributes that a DEFINE or ALTER sets, already checked against the table.
+/// The attributes that a DEFINE, ALTER or MQSET sets, already checked against the table.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Changes(Vec<(&'static str, Value)>);
+pub struct Changes(pub(crate) Vec<(&'static str, Value)>);
 
 impl Changes {
     /// Each keyword and its new value, in the command's order.
@@ -31,7 +31,10 @@ impl Changes {
                 reject!("{keyword} is read-only: it can be displayed, but not set");
             }
             if changes.iter().any(|(earlier, _)| *earlier == keyword) {
-                reject!("{keyword} and NO{keyword} contradict each other");
+                if row.kind == Kind::Flag {
+                    reject!("{keyword} and NO{keyword} contradict each other");
+                }
+                reject!("{keyword} is given twice, once by its older name");
             }
             let value = match row.kind {
                 Kind::Flag => parameter.bare().map(|()| Value::Flag(on))?,

@@ -13,16 +13,19 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
     DefineQueue {
+        object_type: ObjectType,
         name: QueueName,
         like: Option<QueueName>,
         replace: bool,
         changes: Changes,
     },
     AlterQueue {
+        object_type: ObjectType,
         name: QueueName,
         changes: Changes,
     },
     DeleteQueue {
+        object_type: ObjectType,
         name: QueueName,
         purge: bool,
         ignore_missing: bool,
@@ -46,13 +49,21 @@ type Reader = fn(&Parameter, Parameters) -> Result<Command, SyntaxError>;
 
 /// The commands that we run. Any other in the vocabulary is not supported.
 const COMMANDS: &[(&str, &str, Reader)] = &[
+    ("ALTER", "QALIAS", alter_queue),
     ("ALTER", "QLOCAL", alter_queue),
     ("ALTER", "QMGR", alter_queue_manager),
+    ("ALTER", "QMODEL", alter_queue),
     ("CLEAR", "QLOCAL", clear_queue),
+    ("DEFINE", "QALIAS", define_queue),
     ("DEFINE", "QLOCAL", define_queue),
+    ("DEFINE", "QMODEL", define_queue),
+    ("DELETE", "QALIAS", delete_queue),
     ("DELETE", "QLOCAL", delete_queue),
+    ("DELETE", "QMODEL", delete_queue),
+    ("DISPLAY", "QALIAS", display_queues),
     ("DISPLAY", "QLOCAL", display_queues),
     ("DISPLAY", "QMGR", display_queue_manager),
+    ("DISPLAY", "QMODEL", display_queues),
     ("DISPLAY", "QSTATUS", display_queue_status),
     ("DISPLAY", "QUEUE", display_queues),
     ("PING", "QMGR", ping_queue_manager),
@@ -79,30 +90,44 @@ pub fn parse(text: &str) -> Result<Command, SyntaxError> {
     read(&object, Parameters::new(command, parameters.collect())?)
 }
 
+/// The type of queue that a command's object names. QUEUE names none.
+fn queue_type(object: &Parameter) -> Option<ObjectType> {
+    let keyword = vocabulary::object_type(&object.keyword);
+    ObjectType::QUEUES.iter().copied().find(|object_type| object_type.keyword() == keyword)
+}
+
+const TYPED: &str = "the table of commands gives this reader only types of queue";
+
 fn define_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
+    let object_type = queue_type(object).expect(TYPED);
     Ok(Command::DefineQueue {
+        object_type,
         name: object.queue_name()?,
         like: parameters.take("LIKE").map(|like| like.queue_name()).transpose()?,
         replace: parameters.take_switch("REPLACE", "NOREPLACE")?,
-        changes: Changes::read(ObjectType::LocalQueue, parameters)?,
+        changes: Changes::read(object_type, parameters)?,
     })
 }
 
 fn alter_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
     let name = object.queue_name()?;
+    let object_type = queue_type(object).expect(TYPED);
     // A change never has to invalidate an open handle, so there is nothing to force.
     parameters.take_bare("FORCE")?;
-    Ok(Command::AlterQueue { name, changes: Changes::read(ObjectType::LocalQueue, parameters)? })
+    Ok(Command::AlterQueue { object_type, name, changes: Changes::read(object_type, parameters)? })
 }
 
 fn delete_queue(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
     let name = object.queue_name()?;
-    let purge = parameters.take_switch("PURGE", "NOPURGE")?;
+    let object_type = queue_type(object).expect(TYPED);
+    // Only a local queue holds messages.
+    let purge =
+        object_type == ObjectType::LocalQueue && parameters.take_switch("PURGE", "NOPURGE")?;
     let ignore_missing = parameters.take_choice("IGNSTATE", YES_NO)? == Some("YES");
     // There are no authority records to keep or delete.
     parameters.take_choice("AUTHREC", YES_NO)?;
     parameters.finish()?;
-    Ok(Command::DeleteQueue { name, purge, ignore_missing })
+    Ok(Command::DeleteQueue { object_type, name, purge, ignore_missing })
 }
 
 fn clear_queue(object: &Parameter, parameters: Parameters) -> Result<Command, SyntaxError> {
@@ -114,20 +139,27 @@ fn clear_queue(object: &Parameter, parameters: Parameters) -> Result<Command, Sy
 fn display_queues(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
     const TYPES: &[&str] = &["ALL", "QLOCAL", "QALIAS", "QCLUSTER", "QMODEL", "QREMOTE"];
     let pattern = NamePattern::read(object)?;
+    let mut types = Vec::from_iter(queue_type(object).map(ObjectType::keyword));
     for keyword in ["TYPE", "QTYPE"] {
         // Alone, the keyword asks to see the type, which is always shown.
         if parameters.rest().iter().any(|given| given.keyword == keyword && given.words.is_none()) {
             parameters.take(keyword);
-        } else if let Some(other) = parameters.take_choice(keyword, TYPES)?
-            && !matches!(other, "ALL" | "QLOCAL")
-        {
-            return Err(SyntaxError::not_supported(&format!("DISPLAY QUEUE TYPE({other})")));
+            continue;
+        }
+        match parameters.take_choice(keyword, TYPES)? {
+            None | Some("ALL") => {}
+            Some(other @ ("QCLUSTER" | "QREMOTE")) => {
+                return Err(SyntaxError::not_supported(&format!("DISPLAY QUEUE TYPE({other})")));
+            }
+            Some(only) => types.push(only),
         }
     }
     if parameters.take_bare("CLUSINFO")? {
         return Err(SyntaxError::not_supported("DISPLAY QUEUE CLUSINFO"));
     }
-    Display::read(&view::QUEUE, pattern, parameters).map(Command::DisplayQueues)
+    let mut display = Display::read(&view::QUEUE, pattern, parameters)?;
+    types.iter().for_each(|only| display.keep_type(only));
+    Ok(Command::DisplayQueues(display))
 }
 
 fn display_queue_status(

@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use crate::filter::Filter;
 use crate::parameters::Parameters;
 use crate::table::{find, find_spelling};
-use crate::view::View;
-use crate::{Attribute, Attributes, Effect, Kind, NamePattern, SyntaxError, Value, printable};
+use crate::view::{TypeWord, View};
+use crate::{
+    Attribute, Attributes, Effect, Kind, NamePattern, ObjectType, SyntaxError, Value, printable,
+};
 
 const INDENT: &str = "   ";
 const COLUMN_WIDTH: usize = 40;
@@ -16,7 +18,8 @@ const COLUMN_WIDTH: usize = 40;
 pub struct Display {
     view: &'static View,
     pattern: NamePattern,
-    shown: Vec<&'static Attribute>,
+    types: Vec<ObjectType>,
+    shown: Vec<&'static str>,
     filters: Vec<Filter>,
 }
 
@@ -26,7 +29,8 @@ impl Display {
         &self.pattern
     }
 
-    /// One object's block, each line with its newline, or `None` if a condition leaves it out.
+    /// One object's block, each line with its newline, or `None` if its type or a condition
+    /// leaves it out.
     ///
     /// `live` answers the keywords that are not stored; where it gives `None`, the table's default
     /// is shown. It gives UNCOM as a count, and may give YES and NO as [`Value::Flag`].
@@ -36,16 +40,26 @@ impl Display {
         attributes: &Attributes,
         live: &dyn Fn(&str) -> Option<Value>,
     ) -> Option<String> {
+        let object_type = attributes.object_type();
+        if !self.types.contains(&object_type) {
+            return None;
+        }
+        let (type_word, rows) = match self.view.type_word {
+            TypeWord::None => (None, self.view.rows),
+            TypeWord::OfObject => (Some(object_type.keyword()), object_type.attributes()),
+            TypeWord::Fixed(word) => (Some(word), self.view.rows),
+        };
         let value = |row| current_value(row, attributes, live);
         for filter in &self.filters {
             // An object that lacks the attribute is left out.
-            if !filter.passes(&value(find(self.view.rows, filter.keyword)?)) {
+            if !filter.passes(&value(find(rows, filter.keyword)?)) {
                 return None;
             }
         }
         let mut cells = vec![format!("{}({name})", self.view.name_keyword)];
-        cells.extend(self.view.type_word.map(|word| format!("TYPE({word})")));
-        cells.extend(self.shown.iter().map(|row| cell(row, &value(row))));
+        cells.extend(type_word.map(|word| format!("TYPE({word})")));
+        let shown = self.shown.iter().filter_map(|keyword| find(rows, keyword));
+        cells.extend(shown.map(|row| cell(row, &value(row))));
         Some(lay_out(self.view.heading, &cells))
     }
 
@@ -86,8 +100,18 @@ impl Display {
         let all = all || (asked.is_empty() && !brief);
         asked.extend(view.always);
         asked.extend(filters.iter().map(|filter| filter.keyword));
-        let shown = view.rows.iter().filter(|row| all || asked.contains(row.keyword)).collect();
-        Ok(Self { view, pattern, shown, filters })
+        let shown = view
+            .rows
+            .iter()
+            .map(|row| row.keyword)
+            .filter(|keyword| all || asked.contains(keyword))
+            .collect();
+        Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters })
+    }
+
+    /// Leaves out every type but the one with this keyword.
+    pub(crate) fn keep_type(&mut self, keyword: &str) {
+        self.types.retain(|object_type| object_type.keyword() == keyword);
     }
 
     pub(crate) fn omit_where(&mut self, keyword: &'static str, word: &str) {
@@ -95,7 +119,7 @@ impl Display {
     }
 }
 
-fn current_value(
+pub(crate) fn current_value(
     row: &Attribute,
     attributes: &Attributes,
     live: &dyn Fn(&str) -> Option<Value>,

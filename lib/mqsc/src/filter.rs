@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use crate::error::{alternatives, excerpt};
 use crate::grammar::{Parameter, Word};
 use crate::parameters::describe;
-use crate::table::find;
+use crate::table::{current_keyword, find};
 use crate::view::View;
 use crate::{Kind, NamePattern, SyntaxError, Value};
 
@@ -100,7 +100,7 @@ impl Filter {
 }
 
 fn subject(view: &View, word: &Word) -> Result<(&'static str, Kind), SyntaxError> {
-    let present = find(view.rows, &word.text).map(|row| (row.keyword, row.kind));
+    let present = find(view.rows, current_keyword(&word.text)).map(|row| (row.keyword, row.kind));
     present.or_else(|| word.among(view.absent).map(|keyword| (keyword, ANY_TEXT))).ok_or_else(
         || {
             let valid = view.rows.iter().map(|row| row.keyword);

@@ -1,4 +1,4 @@
-//! The MQSC command language and the attribute table.
+//! The MQSC command language, and the attribute table that also drives MQINQ and MQSET.
 //!
 //! [`Script`] joins lines into statements, [`parse`] turns one into a [`Command`], and whoever runs
 //! the command keeps [`Attributes`] and answers with a [`Response`]. This crate never runs a
@@ -28,6 +28,7 @@ mod parameters;
 mod pattern;
 mod response;
 mod script;
+mod selectors;
 mod stored;
 mod table;
 mod value;
@@ -42,6 +43,7 @@ pub use error::SyntaxError;
 pub use pattern::NamePattern;
 pub use response::Response;
 pub use script::{Script, Statement};
+pub use selectors::{Inquired, settable_text_bytes};
 pub use stored::StoredError;
 pub use table::{Attribute, Effect, Kind, ObjectType};
 pub use value::{Value, ValueRef, printable};

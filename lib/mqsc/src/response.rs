@@ -51,6 +51,13 @@ impl Response {
         ))
     }
 
+    /// The name belongs to a queue of another type than the command's.
+    pub fn wrong_type(name: QueueName) -> Self {
+        Self::failed(format!(
+            "AMQ8151E: IBM MQ object has different type. DISPLAY QUEUE({name}) shows which."
+        ))
+    }
+
     pub fn not_empty(name: QueueName) -> Self {
         Self::failed(format!(
             "AMQ8143E: IBM MQ queue not empty. Add PURGE to delete {name} with its messages."

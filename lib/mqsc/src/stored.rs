@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! version: u8 = 1
+//! object type: u8   0 the queue manager, 1 a local queue, 2 an alias, 3 a model
 //! then, to the end, one entry for each attribute that was set, sorted by keyword:
 //!     keyword length: u8, keyword: ASCII
 //!     tag: u8   0  an integer; i64 follows
@@ -21,6 +22,13 @@ use winnow::prelude::*;
 use crate::{Attributes, ObjectType, Value};
 
 const VERSION: u8 = 1;
+/// A type is stored as its place here, so new ones go at the end.
+const TYPES: &[ObjectType] = &[
+    ObjectType::QueueManager,
+    ObjectType::LocalQueue,
+    ObjectType::AliasQueue,
+    ObjectType::ModelQueue,
+];
 const INTEGER: u8 = 0;
 const TEXT: u8 = 1;
 const FLAG_OFF: u8 = 2;
@@ -31,6 +39,8 @@ const FLAG_ON: u8 = 3;
 pub enum StoredError {
     #[error("the attributes are stored in format {0}, and this version reads format {VERSION}")]
     Version(u8),
+    #[error("the stored object has type {0}, which is unknown to this version")]
+    ObjectType(u8),
     #[error("the stored attributes are damaged at byte {offset}")]
     Damaged { offset: usize },
     #[error("the stored attribute {0:?} is unknown to this version, or has another kind of value")]
@@ -44,7 +54,11 @@ impl Attributes {
     ///
     /// If [`Self::set`] was given 64 KiB of text or more, which no command can hold.
     pub fn to_stored(&self) -> Vec<u8> {
-        let mut bytes = vec![VERSION];
+        let (tag, _) = (0..)
+            .zip(TYPES)
+            .find(|(_, known)| **known == self.object_type)
+            .expect("every type has a tag");
+        let mut bytes = vec![VERSION, tag];
         for (keyword, value) in &self.values {
             bytes.push(u8::try_from(keyword.len()).expect("keywords are short"));
             bytes.extend(keyword.as_bytes());
@@ -66,12 +80,14 @@ impl Attributes {
     }
 
     /// Reads what [`Self::to_stored`] wrote, in this or an earlier version.
-    pub fn from_stored(object_type: ObjectType, bytes: &[u8]) -> Result<Self, StoredError> {
-        let mut rest = match bytes {
-            [VERSION, rest @ ..] => rest,
+    pub fn from_stored(bytes: &[u8]) -> Result<Self, StoredError> {
+        let (tag, mut rest) = match bytes {
+            [VERSION, tag, rest @ ..] => (*tag, rest),
+            [VERSION] => return Err(StoredError::Damaged { offset: 1 }),
             [version, ..] => return Err(StoredError::Version(*version)),
             [] => return Err(StoredError::Damaged { offset: 0 }),
         };
+        let object_type = *TYPES.get(usize::from(tag)).ok_or(StoredError::ObjectType(tag))?;
         let mut attributes = Self::new(object_type);
         while !rest.is_empty() {
             let offset = bytes.len() - rest.len();

@@ -1,6 +1,6 @@
 //! What each DISPLAY command can show.
 
-use crate::table::status;
+use crate::table::{queue, status};
 use crate::{Attribute, ObjectType};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -9,7 +9,9 @@ pub(crate) struct View {
     /// The keyword that shows the object's name.
     pub name_keyword: &'static str,
     /// The value of TYPE, which follows the name.
-    pub type_word: Option<&'static str>,
+    pub type_word: TypeWord,
+    /// The types of object that it can show.
+    pub types: &'static [ObjectType],
     pub rows: &'static [Attribute],
     /// What is shown without being asked for.
     pub always: &'static [&'static str],
@@ -24,25 +26,32 @@ pub(crate) struct View {
     pub absent: &'static [&'static str],
 }
 
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum TypeWord {
+    None,
+    /// The object's own type, whose rows then replace the view's.
+    OfObject,
+    Fixed(&'static str),
+}
+
 pub(crate) const QUEUE: View = View {
     heading: "AMQ8409I: Display Queue details.",
     name_keyword: "QUEUE",
-    type_word: Some("QLOCAL"),
-    rows: ObjectType::LocalQueue.attributes(),
+    type_word: TypeWord::OfObject,
+    types: ObjectType::QUEUES,
+    rows: queue::OF_ANY,
     always: &[],
     brief_when_generic: true,
     takes_where: true,
-    selectors: &["CLUSNL", "CLUSTER"],
+    selectors: &["CLUSNL", "CLUSTER", "TARGTYPE"],
     groups: &[],
-    absent: &[
-        "CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID", "RNAME", "RQMNAME", "TARGET",
-        "TARGQ", "TARGTYPE", "XMITQ",
-    ],
+    absent: &["CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID", "RNAME", "RQMNAME", "XMITQ"],
 };
 
 pub(crate) const QUEUE_STATUS: View = View {
     heading: "AMQ8450I: Display queue status details.",
-    type_word: Some("QUEUE"),
+    type_word: TypeWord::Fixed("QUEUE"),
+    types: &[ObjectType::LocalQueue],
     rows: status::QUEUE,
     always: &["CURDEPTH"],
     selectors: &[],
@@ -52,7 +61,7 @@ pub(crate) const QUEUE_STATUS: View = View {
 };
 
 pub(crate) const QUEUE_HANDLE: View = View {
-    type_word: Some("HANDLE"),
+    type_word: TypeWord::Fixed("HANDLE"),
     rows: status::HANDLE,
     always: &[],
     brief_when_generic: false,
@@ -63,7 +72,8 @@ pub(crate) const QUEUE_HANDLE: View = View {
 pub(crate) const QUEUE_MANAGER: View = View {
     heading: "AMQ8408I: Display Queue Manager details.",
     name_keyword: "QMNAME",
-    type_word: None,
+    type_word: TypeWord::None,
+    types: &[ObjectType::QueueManager],
     rows: ObjectType::QueueManager.attributes(),
     always: &[],
     brief_when_generic: false,

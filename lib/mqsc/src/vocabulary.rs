@@ -96,11 +96,16 @@ pub(crate) fn resolve(
     let Some(object) = object else {
         reject!("{verb} needs an object type: {}", alternatives(&objects));
     };
-    let spelled = spell_out(object, OBJECT_SYNONYMS);
+    let spelled = object_type(object);
     match objects.iter().find(|known| **known == spelled) {
         Some(object) => Ok((verb, object)),
         None => Err(SyntaxError::unknown(object, &format!("an object type of {verb}"), objects)),
     }
+}
+
+/// The full name of an object type that may be shortened.
+pub(crate) fn object_type(word: &str) -> &str {
+    spell_out(word, OBJECT_SYNONYMS)
 }
 
 fn spell_out<'a>(word: &'a str, synonyms: &[(&str, &'static str)]) -> &'a str {

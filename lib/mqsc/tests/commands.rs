@@ -60,8 +60,14 @@ fn values_of_every_kind_are_applied() {
 
 #[test]
 fn delete_takes_its_options() {
-    let delete =
-        |purge, ignore_missing| Ok(Command::DeleteQueue { name: name("A"), purge, ignore_missing });
+    let delete = |purge, ignore_missing| {
+        Ok(Command::DeleteQueue {
+            object_type: ObjectType::LocalQueue,
+            name: name("A"),
+            purge,
+            ignore_missing,
+        })
+    };
     assert_eq!(parse("DELETE QL(A) NOPURGE IGNSTATE(NO)"), delete(false, false));
     assert_eq!(parse("DELETE QL(A) PURGE AUTHREC(YES)"), delete(true, false));
     assert_eq!(parse("DELETE QL(A) IGNSTATE(YES)"), delete(false, true));
@@ -96,6 +102,11 @@ fn a_mistake_names_the_word_and_what_is_valid() {
             (&long_command, "32768"),
             ("DEF QL(A) MAXDEPHT(1)", "MAXDEPHT is not a keyword of DEFINE QLOCAL"),
             ("DEF QL(A) MAXDEPHT(1)", "perhaps you meant MAXDEPTH."),
+            ("DEF QA(A) MAXDEPTH(1)", "MAXDEPTH is not a keyword of DEFINE QALIAS"),
+            ("DEF QA(A) TARGET(B) TARGQ(C)", "TARGET is given twice"),
+            ("DEF QM(A) DEFTYPE(PREDEFINED)", "use TEMPDYN or PERMDYN"),
+            ("DEF QL(A) DEFTYPE(PERMDYN)", "DEFTYPE is read-only"),
+            ("DELETE QM(A) PURGE", "PURGE is not a keyword of DELETE QMODEL"),
             ("DEF QL(A) NOPUT", "NOPUT is not a keyword"),
             ("ALT QL(A) REPLACE", "REPLACE is not a keyword of ALTER QLOCAL"),
             ("DELETE QL(A) FORCE", "use AUTHREC, IGNSTATE, NOPURGE or PURGE"),
@@ -142,8 +153,9 @@ fn what_we_lack_fails_without_being_a_syntax_error() {
             ("def chl(c.+QMNAME+) conname('h(1)')", "DEFINE CHANNEL is not supported"),
             ("SET AUTHREC PROFILE(**) AUTHADD(GET,PUT)", "SET AUTHREC is not supported"),
             ("REFRESH SECURITY (*)", "REFRESH SECURITY is not supported"),
-            ("DEF QM(A)", "DEFINE QMODEL is not supported"),
-            ("DIS Q(*) TYPE(QALIAS)", "TYPE(QALIAS) is not supported"),
+            ("DEF QR(A)", "DEFINE QREMOTE is not supported"),
+            ("DEF QA(A) TARGTYPE(TOPIC)", "TARGTYPE(TOPIC) is not supported"),
+            ("DIS Q(*) TYPE(QREMOTE)", "TYPE(QREMOTE) is not supported"),
             ("DEF QL(A) NPMCLASS(HIGH)", "NPMCLASS(HIGH) is not supported: non-persistent"),
             ("DEF QL(A) STREAMQ(B) STRMQOS(MUSTDUP)", "STRMQOS(MUSTDUP) is not supported"),
             ("ALTER QMGR SUITEB(128_BIT,192_BIT)", "is not supported"),

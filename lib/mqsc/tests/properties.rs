@@ -51,7 +51,7 @@ proptest! {
         };
         let mut attributes = Attributes::new(ObjectType::QueueManager);
         attributes.apply(&changes);
-        let read = Attributes::from_stored(ObjectType::QueueManager, &attributes.to_stored())?;
+        let read = Attributes::from_stored(&attributes.to_stored())?;
         prop_assert_eq!(read.text("DESCR"), description.trim_end());
     }
 }

@@ -2,7 +2,7 @@
 
 use pairmq_mqsc::{Attributes, ObjectType, StoredError, Value};
 
-const GOLDEN: &[u8] = b"\x01\
+const GOLDEN: &[u8] = b"\x01\x01\
     \x05DESCR\x01\x03\x00n\xc3\xa9\
     \x08MAXDEPTH\x00\xa0\x86\x01\x00\x00\x00\x00\x00\
     \x05SHARE\x02\
@@ -19,24 +19,29 @@ fn queue() -> Attributes {
 }
 
 fn read(bytes: &[u8]) -> Result<Attributes, StoredError> {
-    Attributes::from_stored(ObjectType::LocalQueue, bytes)
+    Attributes::from_stored(bytes)
 }
 
 #[test]
 fn the_layout_is_fixed() {
     assert_eq!(queue().to_stored(), GOLDEN);
     assert_eq!(read(GOLDEN), Ok(queue()));
-    assert_eq!(Attributes::new(ObjectType::QueueManager).to_stored(), [1]);
+    for (tag, &object_type) in (0..).zip(ObjectType::ALL) {
+        assert_eq!(Attributes::new(object_type).to_stored(), [1, tag]);
+        assert_eq!(read(&[1, tag]), Ok(Attributes::new(object_type)));
+    }
 }
 
 #[test]
 fn what_cannot_be_read_is_named() {
     assert_eq!(read(b""), Err(StoredError::Damaged { offset: 0 }));
     assert_eq!(read(b"\x02"), Err(StoredError::Version(2)));
-    assert_eq!(read(&GOLDEN[..20]), Err(StoredError::Damaged { offset: 13 }));
-    assert_eq!(read(b"\x01\x05SHARE\x04"), Err(StoredError::Damaged { offset: 1 }));
-    assert_eq!(read(b"\x01\x03NEW\x03"), Err(StoredError::Unknown("NEW".into())));
-    assert_eq!(read(b"\x01\x08MAXDEPTH\x03"), Err(StoredError::Unknown("MAXDEPTH".into())));
+    assert_eq!(read(b"\x01"), Err(StoredError::Damaged { offset: 1 }));
+    assert_eq!(read(b"\x01\x09"), Err(StoredError::ObjectType(9)));
+    assert_eq!(read(&GOLDEN[..20]), Err(StoredError::Damaged { offset: 14 }));
+    assert_eq!(read(b"\x01\x01\x05SHARE\x04"), Err(StoredError::Damaged { offset: 2 }));
+    assert_eq!(read(b"\x01\x01\x03NEW\x03"), Err(StoredError::Unknown("NEW".into())));
+    assert_eq!(read(b"\x01\x01\x08MAXDEPTH\x03"), Err(StoredError::Unknown("MAXDEPTH".into())));
 }
 
 #[test]

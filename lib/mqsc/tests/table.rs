@@ -36,9 +36,9 @@ fn the_compatibility_page_lists_each_keyword_under_its_effect() {
 /// A saved configuration spells out every attribute, most of them at their defaults.
 #[test]
 fn every_default_can_be_set() {
-    for (object, command) in
-        [(ObjectType::QueueManager, "ALTER QMGR"), (ObjectType::LocalQueue, "ALTER QLOCAL(A)")]
-    {
+    for &object in ObjectType::ALL {
+        let name = if object == ObjectType::QueueManager { "" } else { "(A)" };
+        let command = format!("ALTER {}{name}", object.keyword());
         for row in object.attributes().iter().filter(|row| !row.effect.is_read_only()) {
             let keyword = row.keyword;
             let parameter = match row.default {

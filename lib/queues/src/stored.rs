@@ -58,7 +58,11 @@ pub fn object(name: Text<48>, attributes: &Attributes) -> Vec<u8> {
 
 pub fn read_object(object_type: ObjectType, bytes: &[u8]) -> Read<(Text<48>, Attributes)> {
     let (name, rest) = prefix(bytes)?;
-    Ok((name, Attributes::from_stored(object_type, rest).map_err(|error| error.to_string())?))
+    let attributes = Attributes::from_stored(rest).map_err(|error| error.to_string())?;
+    if attributes.object_type() != object_type {
+        return Err(format!("it is not a {}", object_type.keyword()));
+    }
+    Ok((name, attributes))
 }
 
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]

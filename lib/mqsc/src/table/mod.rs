@@ -1,13 +1,16 @@
-//! The attribute table: every keyword's kind, default and effect.
+//! The attribute table: every keyword's kind, default, effect and MQI selector.
 //!
-//! A new object type is a variant of [`ObjectType`] and a file of rows, sorted by keyword.
+//! A new object type is a variant of [`ObjectType`] and its rows, sorted by keyword.
 
-mod local_queue;
+pub(crate) mod queue;
 mod queue_manager;
 pub(crate) mod status;
+mod words;
 
+use libmqm_sys::*;
 use serde::{Deserialize, Serialize};
 
+use self::words::Words;
 use crate::{Value, ValueRef};
 
 /// A type of object that has attributes.
@@ -15,16 +18,33 @@ use crate::{Value, ValueRef};
 pub enum ObjectType {
     QueueManager,
     LocalQueue,
+    AliasQueue,
+    ModelQueue,
 }
 
 impl ObjectType {
-    pub const ALL: &[Self] = &[Self::QueueManager, Self::LocalQueue];
+    pub const ALL: &[Self] =
+        &[Self::QueueManager, Self::LocalQueue, Self::AliasQueue, Self::ModelQueue];
+    pub const QUEUES: &[Self] = &[Self::LocalQueue, Self::AliasQueue, Self::ModelQueue];
 
     /// The type's name in MQSC.
     pub const fn keyword(self) -> &'static str {
         match self {
             Self::QueueManager => "QMGR",
             Self::LocalQueue => "QLOCAL",
+            Self::AliasQueue => "QALIAS",
+            Self::ModelQueue => "QMODEL",
+        }
+    }
+
+    /// The object whose attributes a DEFINE without LIKE starts from. The queue manager has none,
+    /// and gives an empty name.
+    pub const fn default_object(self) -> &'static str {
+        match self {
+            Self::QueueManager => "",
+            Self::LocalQueue => "SYSTEM.DEFAULT.LOCAL.QUEUE",
+            Self::AliasQueue => "SYSTEM.DEFAULT.ALIAS.QUEUE",
+            Self::ModelQueue => "SYSTEM.DEFAULT.MODEL.QUEUE",
         }
     }
 
@@ -32,7 +52,9 @@ impl ObjectType {
     pub const fn attributes(self) -> &'static [Attribute] {
         match self {
             Self::QueueManager => queue_manager::ATTRIBUTES,
-            Self::LocalQueue => local_queue::ATTRIBUTES,
+            Self::LocalQueue => queue::OF_LOCAL,
+            Self::AliasQueue => queue::OF_ALIAS,
+            Self::ModelQueue => queue::OF_MODEL,
         }
     }
 
@@ -42,12 +64,16 @@ impl ObjectType {
 }
 
 /// One row of the table.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Attribute {
     pub keyword: &'static str,
     pub kind: Kind,
     pub default: ValueRef<'static>,
     pub effect: Effect,
+    /// The `MQIA_*` or `MQCA_*` that names it in the MQI.
+    pub selector: Option<i32>,
+    /// What stands for each of the kind's words in the MQI.
+    pub numbers: &'static [i32],
 }
 
 /// The values that an attribute takes.
@@ -103,6 +129,10 @@ impl Attribute {
         }
     }
 
+    const fn selected_by(self, selector: i32, numbers: &'static [i32]) -> Self {
+        Self { selector: Some(selector), numbers, ..self }
+    }
+
     const fn with_default(self, word: &'static str) -> Self {
         Self { default: ValueRef::Text(word), ..self }
     }
@@ -136,65 +166,70 @@ pub(crate) fn find(rows: &'static [Attribute], keyword: &str) -> Option<&'static
     rows.binary_search_by(|row| row.keyword.cmp(keyword)).ok().map(|index| &rows[index])
 }
 
-/// Like [`find`], but NOSHARE also finds SHARE, and then comes with `false`.
+/// The keyword that an older one stands for.
+pub(crate) fn current_keyword(keyword: &str) -> &str {
+    if keyword == "TARGQ" { "TARGET" } else { keyword }
+}
+
+/// Like [`find`], but takes older keywords, and NOSHARE finds SHARE and comes with `false`.
 pub(crate) fn find_spelling(
     rows: &'static [Attribute],
     keyword: &str,
 ) -> Option<(&'static Attribute, bool)> {
     let negated = || find(rows, keyword.strip_prefix("NO")?).filter(|row| row.kind == Kind::Flag);
-    find(rows, keyword).map(|row| (row, true)).or_else(|| negated().map(|row| (row, false)))
+    find(rows, current_keyword(keyword))
+        .map(|row| (row, true))
+        .or_else(|| negated().map(|row| (row, false)))
 }
 
 /// The largest value of most MQSC numbers.
 const NINES: i64 = 999_999_999;
 const MAX_MESSAGE_BYTES: i64 = 104_857_600;
 
-const DISABLED_ENABLED: &[&str] = &["DISABLED", "ENABLED"];
-const ENABLED_DISABLED: &[&str] = &["ENABLED", "DISABLED"];
-const NO_YES: &[&str] = &["NO", "YES"];
-const YES_NO: &[&str] = &["YES", "NO"];
-const OFF_ON: &[&str] = &["OFF", "ON"];
-const INHERITED_RATE: &[&str] = &["QMGR", "OFF", "LOW", "MEDIUM", "HIGH"];
-
 /// A row is ignored until it says otherwise.
 const fn row(keyword: &'static str, kind: Kind, default: ValueRef<'static>) -> Attribute {
-    Attribute { keyword, kind, default, effect: Effect::Ignored }
+    Attribute { keyword, kind, default, effect: Effect::Ignored, selector: None, numbers: &[] }
 }
 
-const fn integer(keyword: &'static str, minimum: i64, maximum: i64, default: i64) -> Attribute {
-    integer_or(keyword, minimum, maximum, &[], default)
+const fn integer(
+    keyword: &'static str,
+    selector: i32,
+    minimum: i64,
+    maximum: i64,
+    default: i64,
+) -> Attribute {
+    integer_or(keyword, selector, minimum, maximum, Words { names: &[], numbers: &[] }, default)
 }
 
 const fn integer_or(
     keyword: &'static str,
+    selector: i32,
     minimum: i64,
     maximum: i64,
-    words: &'static [&'static str],
+    words: Words,
     default: i64,
 ) -> Attribute {
-    row(keyword, Kind::Integer { minimum, maximum, words }, ValueRef::Integer(default))
+    row(keyword, Kind::Integer { minimum, maximum, words: words.names }, ValueRef::Integer(default))
+        .selected_by(selector, words.numbers)
 }
 
 /// The first word is the default.
-const fn choice(keyword: &'static str, words: &'static [&'static str]) -> Attribute {
-    row(keyword, Kind::Choice(words), ValueRef::Text(words[0]))
+const fn choice(keyword: &'static str, selector: i32, words: Words) -> Attribute {
+    row(keyword, Kind::Choice(words.names), ValueRef::Text(words.names[0]))
+        .selected_by(selector, words.numbers)
 }
 
-/// The first word is the default.
-const fn choices(keyword: &'static str, words: &'static [&'static str]) -> Attribute {
-    row(keyword, Kind::Choices(words), ValueRef::Text(words[0]))
+const fn text(keyword: &'static str, selector: i32, maximum_bytes: usize) -> Attribute {
+    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).selected_by(selector, &[])
 }
 
-const fn text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
-    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text(""))
+const fn name(keyword: &'static str, selector: i32) -> Attribute {
+    row(keyword, Kind::Name, ValueRef::Text("")).selected_by(selector, &[])
 }
 
-const fn name(keyword: &'static str) -> Attribute {
-    row(keyword, Kind::Name, ValueRef::Text(""))
-}
-
-const fn flag(keyword: &'static str, default: bool) -> Attribute {
-    row(keyword, Kind::Flag, ValueRef::Flag(default))
+/// The MQI gives every flag as 0 or 1.
+const fn flag(keyword: &'static str, selector: i32, default: bool) -> Attribute {
+    row(keyword, Kind::Flag, ValueRef::Flag(default)).selected_by(selector, &[])
 }
 
 #[cfg(test)]
@@ -204,7 +239,7 @@ mod tests {
     #[test]
     fn rows_are_sorted_for_the_binary_search() {
         let objects = ObjectType::ALL.iter().map(|object| object.attributes());
-        for rows in objects.chain([status::QUEUE, status::HANDLE]) {
+        for rows in objects.chain([queue::OF_ANY, status::QUEUE, status::HANDLE]) {
             for pair in rows.windows(2) {
                 assert!(pair[0].keyword < pair[1].keyword, "{} is misplaced", pair[1].keyword);
             }

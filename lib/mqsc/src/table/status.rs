@@ -1,47 +1,64 @@
 //! What DISPLAY QSTATUS shows. A keyword that the queue manager does not answer shows its default,
 //! which is blank where IBM MQ shows a blank with monitoring off.
 
-use super::*;
+use super::{Attribute, Kind, NINES, ValueRef, row};
+
+const NO_YES: &[&str] = &["NO", "YES"];
 
 /// A number that may be unknown.
 const fn measure(keyword: &'static str) -> Attribute {
-    integer(keyword, 0, i64::MAX, 0).with_default("").live()
+    row(keyword, Kind::Integer { minimum: 0, maximum: i64::MAX, words: &[] }, ValueRef::Text(""))
+        .live()
+}
+
+const fn count(keyword: &'static str) -> Attribute {
+    row(keyword, Kind::Integer { minimum: 0, maximum: NINES, words: &[] }, ValueRef::Integer(0))
+        .live()
+}
+
+const fn text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
+    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).live()
+}
+
+/// The first word is the default.
+const fn choice(keyword: &'static str, words: &'static [&'static str]) -> Attribute {
+    row(keyword, Kind::Choice(words), ValueRef::Text(words[0])).live()
 }
 
 pub(crate) const QUEUE: &[Attribute] = &[
-    integer("CURDEPTH", 0, NINES, 0).live(),
+    count("CURDEPTH"),
     measure("CURFSIZE"),
     measure("CURMAXFS"),
-    integer("IPPROCS", 0, NINES, 0).live(),
-    text("LGETDATE", 12).live(),
-    text("LGETTIME", 8).live(),
-    text("LPUTDATE", 12).live(),
-    text("LPUTTIME", 8).live(),
-    text("MEDIALOG", 24).live(),
+    count("IPPROCS"),
+    text("LGETDATE", 12),
+    text("LGETTIME", 8),
+    text("LPUTDATE", 12),
+    text("LPUTTIME", 8),
+    text("MEDIALOG", 24),
     choice("MONQ", &["OFF", "LOW", "MEDIUM", "HIGH"]).constant(),
     measure("MSGAGE"),
-    integer("OPPROCS", 0, NINES, 0).live(),
-    text("QTIME", 24).with_default(" , ").live(),
+    count("OPPROCS"),
+    text("QTIME", 24).with_default(" , "),
     row("UNCOM", Kind::Tally, ValueRef::Integer(0)).live(),
 ];
 
 pub(crate) const HANDLE: &[Attribute] = &[
-    text("APPLDESC", 64).live(),
-    text("APPLTAG", 28).live(),
-    choice("APPLTYPE", &["USER", "SYSTEM", "SYSTEMEXT"]).live(),
-    choice("ASTATE", &["NONE", "ACTIVE", "INACTIVE", "SUSPENDED", "SUSPTEMP"]).live(),
-    choice("BROWSE", NO_YES).live(),
-    text("CHANNEL", 20).live(),
-    text("CONNAME", 264).live(),
-    choice("HSTATE", &["INACTIVE", "ACTIVE"]).live(),
-    choice("INPUT", &["NO", "SHARED", "EXCL"]).live(),
-    choice("INQUIRE", NO_YES).live(),
-    choice("OUTPUT", NO_YES).live(),
+    text("APPLDESC", 64),
+    text("APPLTAG", 28),
+    choice("APPLTYPE", &["USER", "SYSTEM", "SYSTEMEXT"]),
+    choice("ASTATE", &["NONE", "ACTIVE", "INACTIVE", "SUSPENDED", "SUSPTEMP"]),
+    choice("BROWSE", NO_YES),
+    text("CHANNEL", 20),
+    text("CONNAME", 264),
+    choice("HSTATE", &["INACTIVE", "ACTIVE"]),
+    choice("INPUT", &["NO", "SHARED", "EXCL"]),
+    choice("INQUIRE", NO_YES),
+    choice("OUTPUT", NO_YES),
     measure("PID"),
-    text("QMURID", 24).live(),
-    choice("SET", NO_YES).live(),
+    text("QMURID", 24),
+    choice("SET", NO_YES),
     measure("TID"),
-    text("URID", 256).live(),
-    choice("URTYPE", &["QMGR", "XA"]).live(),
-    text("USERID", 64).live(),
+    text("URID", 256),
+    choice("URTYPE", &["QMGR", "XA"]),
+    text("USERID", 64),
 ];

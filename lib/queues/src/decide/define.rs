@@ -24,14 +24,21 @@ impl<'a> Turn<'a> {
     pub(super) fn command(&mut self, caller: Caller, text: &str, after: Option<&str>) -> Handled {
         let defined = match mqsc::parse(text) {
             Err(error) => Err(error.response()),
-            Ok(Command::DefineQueue { name, like, replace, changes }) => {
+            Ok(
+                Command::DefineQueue { object_type, .. }
+                | Command::AlterQueue { object_type, .. }
+                | Command::DeleteQueue { object_type, .. },
+            ) if object_type != ObjectType::LocalQueue => {
+                Err(Response::refused(&format!("{} is not supported", object_type.keyword())))
+            }
+            Ok(Command::DefineQueue { name, like, replace, changes, .. }) => {
                 match self.find_room(text.len() as u64) {
                     Ok(()) => self.define_queue(name, like, replace, &changes),
                     Err(Refusal::Fail(_)) => Err(Response::refused("the journal's disk is full")),
                     Err(again) => return Err(again),
                 }
             }
-            Ok(Command::AlterQueue { name, changes }) => self.alter_queue(name, &changes),
+            Ok(Command::AlterQueue { name, changes, .. }) => self.alter_queue(name, &changes),
             Ok(Command::ClearQueue { name }) => self.clear_queue(name),
             Ok(Command::DeleteQueue { name, ignore_missing: true, .. })
                 if self.state.queues.named(name).is_none() =>
