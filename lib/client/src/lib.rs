@@ -29,6 +29,7 @@ mod error;
 mod get;
 mod local;
 mod session;
+mod shared;
 mod signals;
 
 pub use connection::{CommandResponse, Connection, Queue};
@@ -38,4 +39,5 @@ pub use mqi::{
     CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
     Reason, Text,
 };
+pub use shared::{Blocking, ConnectionGuard, SharedConnection};
 pub use signals::Signal;
