@@ -60,8 +60,6 @@ impl Fixture {
 
     fn start(&self) {
         self.0.start().unwrap();
-        // Stands in for the copy that the queue manager is to write at its start.
-        fs::copy(self.0.folder().settings(), self.0.folder().active_settings()).unwrap();
     }
 
     fn write(&self, name: &str, text: &str) {
