@@ -26,22 +26,19 @@ pub fn convert_message(
     if data.is_empty() {
         return None;
     }
-    let (from, format) = (Charset::of(descriptor), descriptor.format);
-    if Layout::of(format.trimmed()).is_some() || needs_conversion(format, from, to) {
-        let mut conversion = Conversion { to, buffer_bytes, is_truncated, output: Vec::new() };
-        match conversion.run(format, from, data) {
-            Ok(()) => {}
-            Err(Stop::Short) if is_truncated => {}
-            // The get asked for what is there already, so a damaged header is not its concern.
-            Err(_) if from == to && conversion.output.is_empty() => return None,
-            Err(Stop::Short) => return Some(Reason(mq::MQRC_FORMAT_ERROR)),
+    let mut conversion =
+        Conversion { to, buffer_bytes, is_truncated, is_needed: false, output: Vec::new() };
+    let outcome = conversion.run(descriptor.format, Charset::of(descriptor), data);
+    // If all that can be read is as the get asked, even a damaged header is not its concern.
+    if conversion.is_needed {
+        match outcome {
             Err(Stop::Failed(reason)) => return Some(reason),
-        }
-        if conversion.output.len() > buffer_bytes && !is_truncated {
-            return Some(TOO_BIG);
+            _ if is_truncated => conversion.output.truncate(buffer_bytes),
+            Err(Stop::Short) => return Some(Reason(mq::MQRC_FORMAT_ERROR)),
+            Ok(()) if conversion.output.len() > buffer_bytes => return Some(TOO_BIG),
+            Ok(()) => {}
         }
         *data = conversion.output;
-        data.truncate(buffer_bytes);
     }
     (descriptor.coded_char_set_id, descriptor.encoding) = (to.ccsid, to.encoding);
     None
@@ -56,6 +53,8 @@ struct Conversion {
     to: Charset,
     buffer_bytes: usize,
     is_truncated: bool,
+    /// Some part of the message so far differs from what the get asked for.
+    is_needed: bool,
     output: Vec<u8>,
 }
 
@@ -65,6 +64,7 @@ impl Conversion {
             let Some(layout) = Layout::of(format.trimmed()).filter(|_| !data.is_empty()) else {
                 return self.body(format, from, data);
             };
+            self.is_needed |= from != self.to;
             let mut copier = Copier::new(data, &mut self.output, from, self.to)?;
             (format, from) = layout.convert(&mut copier)?;
             data = &data[data.len() - copier.input.len()..];
@@ -74,9 +74,14 @@ impl Conversion {
 
     fn body(&mut self, format: Text<8>, from: Charset, data: &[u8]) -> Result<(), Stop> {
         if data.is_empty() || !needs_conversion(format, from, self.to) {
-            self.output.extend(data);
-            Ok(())
-        } else if TEXT_FORMATS.contains(&format.trimmed()) {
+            // The usual get needs nothing done, and should not pay for a copy.
+            if self.is_needed {
+                self.output.extend(data);
+            }
+            return Ok(());
+        }
+        self.is_needed = true;
+        if TEXT_FORMATS.contains(&format.trimmed()) {
             self.text(from, data)
         } else if PCF_FORMATS.contains(&format.trimmed()) {
             pcf::convert(&mut Copier::new(data, &mut self.output, from, self.to)?)

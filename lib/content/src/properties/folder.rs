@@ -7,8 +7,9 @@ use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::Event;
 
+use super::list::TOO_BIG;
 use super::notation::{Attributes, write_element};
-use super::{MAX_NAME_BYTES, MAX_NAME_PARTS, Properties, Property, name};
+use super::{MAX_NAME_BYTES, MAX_NAME_PARTS, MAX_PROPERTIES, Properties, Property, name};
 
 const MALFORMED: Reason = Reason(mq::MQRC_RFH_FORMAT_ERROR);
 
@@ -29,8 +30,16 @@ pub(super) enum Content {
     JmsProperties,
 }
 
+/// What a message's folders have held so far.
+#[derive(Default)]
+pub(super) struct Found {
+    pub properties: Properties,
+    /// Hidden and repeated elements take as long to read, so they count towards the limit too.
+    elements: usize,
+}
+
 /// Adds the folder's properties, if it has any. What follows its closing tag is padding.
-pub(super) fn read(xml: &str, properties: &mut Properties) -> Result<Content, Reason> {
+pub(super) fn read(xml: &str, found: &mut Found) -> Result<Content, Reason> {
     let mut reader = Reader::from_str(xml.trim_start());
     reader.config_mut().expand_empty_elements = true;
     let Ok(Event::Start(tag)) = reader.read_event() else { return Ok(Content::Other) };
@@ -38,14 +47,14 @@ pub(super) fn read(xml: &str, properties: &mut Properties) -> Result<Content, Re
     if !is_known(folder) && !Attributes::read(&tag).is_some_and(|read| read.holds_properties) {
         return Ok(Content::Other);
     }
-    read_elements(&mut reader, folder, properties)?;
+    read_elements(&mut reader, folder, found)?;
     Ok(if JMS_FOLDERS.contains(&folder) { Content::JmsProperties } else { Content::Properties })
 }
 
 fn read_elements(
     reader: &mut Reader<&[u8]>,
     folder: &str,
-    properties: &mut Properties,
+    found: &mut Found,
 ) -> Result<(), Reason> {
     // A dot inside a tag would pass for a group. As a colon, it hides the element instead.
     let part = |tag: &str| tag.replace('.', ":");
@@ -68,10 +77,14 @@ fn read_elements(
                 text.clear();
             }
             Event::End(_) => {
+                found.elements += usize::from(attributes.is_some());
+                if found.elements > MAX_PROPERTIES {
+                    return Err(TOO_BIG);
+                }
                 match attributes.take() {
                     Some(attributes) if name::is_visible(&path) => {
                         let value = attributes.value(&path, &text).ok_or(MALFORMED)?;
-                        properties.add_element(&path, value, attributes.descriptor)?;
+                        found.properties.add_element(&path, value, attributes.descriptor);
                     }
                     None if !text.trim().is_empty() => return Err(MALFORMED),
                     _ => {}

@@ -180,13 +180,7 @@ impl Properties {
     }
 
     /// Adds an element of a header, where the first of each name counts.
-    pub(super) fn add_element(
-        &mut self,
-        path: &str,
-        value: Value,
-        descriptor: PropertyDescriptor,
-    ) -> Result<(), Reason> {
+    pub(super) fn add_element(&mut self, path: &str, value: Value, descriptor: PropertyDescriptor) {
         self.0.entry(path.to_owned()).or_insert((value, descriptor));
-        if self.len() > MAX_PROPERTIES { Err(TOO_BIG) } else { Ok(()) }
     }
 }

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use libmqm_sys as mq;
 use mqi::{MAX_MESSAGE_BYTES, MessageDescriptor, Reason, Text};
 
-use super::folder::{self, Content};
+use super::folder::{self, Content, Found};
 use super::list::TOO_BIG;
 use super::{MAX_PROPERTIES, Properties};
 use crate::convert::pages::{EBCDIC_500, LATIN_819, Page};
@@ -49,11 +49,11 @@ pub fn attach(
     if properties.iter().all(|property| property.is_descriptor_field()) {
         return Ok((Vec::new(), 0));
     }
-    let folders = if chain.properties.is_empty() {
+    let folders = if chain.found.properties.is_empty() {
         checked_folders(properties)?
     } else {
-        chain.properties.merge(properties);
-        checked_folders(&chain.properties)?
+        chain.found.properties.merge(properties);
+        checked_folders(&chain.found.properties)?
     };
     if chain.kept.is_empty() {
         chain.kept.push(Header::before(chain.body.charset));
@@ -90,10 +90,8 @@ pub fn detach(
     data: &mut Vec<u8>,
 ) -> Result<Properties, Reason> {
     let chain = Chain::read(descriptor, data)?;
-    let kept = chain.write(descriptor);
-    let Chain { properties, header_bytes, .. } = chain;
-    data.splice(..header_bytes, kept);
-    Ok(properties)
+    data.splice(..chain.header_bytes, chain.write(descriptor));
+    Ok(chain.found.properties)
 }
 
 /// The descriptor and properties that [`detach`] would give.
@@ -104,7 +102,7 @@ pub(crate) fn peek(
     let chain = Chain::read(descriptor, data)?;
     let mut detached = *descriptor;
     chain.part(0).describe(&mut detached);
-    Ok((detached, chain.properties))
+    Ok((detached, chain.found.properties))
 }
 
 /// How a header or the body is written.
@@ -124,7 +122,7 @@ impl Part {
 
 /// A message's leading headers, sorted into properties and the rest.
 struct Chain {
-    properties: Properties,
+    found: Found,
     /// The headers that hold something else, without their properties.
     kept: Vec<Header>,
     body: Part,
@@ -135,7 +133,7 @@ struct Chain {
 impl Chain {
     fn read(descriptor: &MessageDescriptor, data: &[u8]) -> Result<Self, Reason> {
         let mut chain = Self {
-            properties: Properties::new(),
+            found: Found::default(),
             kept: Vec::new(),
             body: Part { format: descriptor.format, charset: Charset::of(descriptor) },
             header_bytes: 0,
@@ -159,7 +157,7 @@ impl Chain {
             let bytes = take_length(header.order, &mut folders)
                 .and_then(|length| folders.split_off(..length))
                 .ok_or(MALFORMED)?;
-            match folder::read(&header.decode(bytes)?, &mut self.properties)? {
+            match folder::read(&header.decode(bytes)?, &mut self.found)? {
                 Content::Other => header.push_bytes(bytes),
                 content => self.is_compatible |= content == Content::JmsProperties,
             }

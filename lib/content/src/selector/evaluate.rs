@@ -26,11 +26,10 @@ impl Message {
             Expression::Literal(value) => return Cow::Borrowed(value),
             Expression::Identifier(identifier) => return identifier.value(self),
             Expression::Arithmetic(first, steps) => {
-                let result = steps.iter().fold(self.value(first), |left, (operator, right)| {
+                return steps.iter().fold(self.value(first), |left, (operator, right)| {
                     let result = calculate(&left, *operator, &self.value(right));
                     Cow::Owned(result.unwrap_or(Value::Null))
                 });
-                return result;
             }
             Expression::Any(parts) => decide(true, parts.iter().map(|part| self.truth(part))),
             Expression::All(parts) => decide(false, parts.iter().map(|part| self.truth(part))),
