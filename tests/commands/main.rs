@@ -1,0 +1,10 @@
+//! What the operator's commands print, return and do, tried on the shipped executables.
+
+mod damage;
+mod ending;
+mod fixture;
+mod homes;
+mod lifecycle;
+mod runmqsc;
+mod samples;
+mod status;
