@@ -1,0 +1,82 @@
+//! Version 1 of the client link, byte for byte. A change of layout needs a new version.
+
+use mqi::{
+    CommandOutcome, Context, GetOptions, Id, MessageDescriptor, OpenOptions, PutOptions, Reason,
+    Text,
+};
+use pairmq_protocol::ids::{ConnectionId, HandleId, SyncId};
+use pairmq_protocol::link::*;
+use zerocopy::{Immutable, IntoBytes};
+
+const DESCRIPTOR: &str = "00000000 08000000 ffffffff 00000000 22020000 00000000 20*8 ffffffff \
+    02000000 00*48 00000000 20*108 00*32 20*32 00000000 20*48 00*24 01000000 00*8 ffffffff";
+
+/// `golden` is in hexadecimal, and `20*3` stands for `202020`.
+#[track_caller]
+fn check(value: impl IntoBytes + Immutable, golden: &str) {
+    let expand = |word: &str| match word.split_once('*') {
+        Some((byte, count)) => byte.repeat(count.parse().unwrap()),
+        None => word.to_owned(),
+    };
+    let found: String = value.as_bytes().iter().map(|byte| format!("{byte:02x}")).collect();
+    assert_eq!(found, golden.split(' ').map(expand).collect::<String>());
+}
+
+#[test]
+fn what_passes_on_the_socket() {
+    let greeting = Greeting::new(Purpose::LINK, ConnectionId([3, 4]));
+    check(greeting, "504d514c 0100 0200 0300000000000000 0400000000000000");
+    check([Purpose::LIFELINE, Purpose::OPERATOR], "0100 0300");
+    check(Welcome::new(Reason::NOT_AUTHORIZED), "504d514c 0100 0000 f3070000");
+    check(Notification::new(SyncId(5), Reason(2033)), "504d514e f1070000 0500000000000000");
+}
+
+#[test]
+fn the_header_and_its_kinds() {
+    check(Header::new(Kind::PUT, SyncId(0x0708), 0x0102), "02010000 04000000 0807000000000000");
+    let requests = [
+        [Kind::ATTACH, Kind::OPEN, Kind::CLOSE, Kind::PUT, Kind::GET],
+        [Kind::COMMIT, Kind::BACKOUT, Kind::DISCONNECT, Kind::COMMAND, Kind::ACKNOWLEDGE],
+    ];
+    assert!(requests.as_flattened().iter().map(|kind| kind.0).eq(1..=10));
+    let replies = [
+        [Kind::ATTACHED, Kind::GONE, Kind::DONE],
+        [Kind::FAILED, Kind::OPENED, Kind::PUT_DONE],
+        [Kind::GOT, Kind::COMMAND_DONE, Kind::REFUSED],
+    ];
+    assert!(replies.as_flattened().iter().map(|kind| kind.0).eq(101..=109));
+}
+
+#[test]
+fn requests() {
+    let (handle, queue, application) = (HandleId(7), Text::truncating("Q"), Text::truncating("a"));
+    check(Attach { link_number: 2, may_create: 1, application }, "02000000 01000000 61 20*27");
+    check(Open { options: OpenOptions::OUTPUT, queue }, "10000000 51 20*47");
+    check(handle, "07000000");
+    let descriptor = MessageDescriptor::default();
+    let put = Put { handle, options: PutOptions::SYNCPOINT, queue, descriptor };
+    check(put, &format!("07000000 02000000 51 20*47 {DESCRIPTOR}"));
+    let (options, msg_id, correl_id) = (GetOptions::BROWSE_NEXT, Id([1; 24]), Id([2; 24]));
+    let get = Get { handle, options, wait_ms: -1, buffer_bytes: 256, msg_id, correl_id };
+    check(get, "07000000 20000000 ffffffff 00010000 01*24 02*24");
+    check(Command { after: Text::truncating("b") }, "62 20*79");
+}
+
+#[test]
+fn replies() {
+    let context = Context {
+        queue_manager: Text::truncating("M"),
+        user: Text::truncating("u"),
+        application: Text::truncating("a"),
+        coded_char_set_id: 1208,
+    };
+    check(context, "4d 20*47 75 20*11 61 20*27 b8040000");
+    let (warning, msg_id, correl_id) = (Reason(2049), Id([1; 24]), Id([2; 24]));
+    let done = PutDone { warning, reserved: 0, put_unix_ms: 0x0102, msg_id, correl_id };
+    check(done, "01080000 00000000 0201000000000000 01*24 02*24");
+    let got = Got { warning: Reason(2079), data_bytes: 5, descriptor: Default::default() };
+    check(got, &format!("1f080000 05000000 {DESCRIPTOR}"));
+    check(CommandDone { outcome: 2, more: Text::truncating("b") }, "02000000 62 20*79");
+    let outcomes = [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
+    assert_eq!(COMMAND_OUTCOMES, outcomes);
+}
