@@ -30,6 +30,12 @@ One valid MQSC command could not be processed.
 }
 
 #[test]
+fn a_character_that_cannot_be_seen_is_named_in_its_error() {
+    let input = "DISPLAY\u{a0}QLOCAL(Q)\nDISPLAY QLOCAL(Q) DESCR\u{200b}";
+    empty_home().feed("runmqsc -v", input).expect(10, &["DISPLAY<U+00A0>QLOCAL", "DESCR<U+200B>"]);
+}
+
+#[test]
 fn verifying_changes_nothing() {
     let scratch = running();
     scratch.feed("runmqsc -v QM1", "DEFINE QLOCAL(A)").expect(0, &["One MQSC command read."]);

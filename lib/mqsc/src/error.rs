@@ -78,8 +78,19 @@ pub(crate) fn alternatives(words: &[&str]) -> String {
 /// The user's text, cut short and made safe for a message.
 pub(crate) fn excerpt(text: &str) -> String {
     const MAX_CHARACTERS: usize = 72;
-    match text.char_indices().nth(MAX_CHARACTERS) {
+    let shown = match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => printable(&text[..end]) + "...",
         None => printable(text),
+    };
+    shown.chars().map(reveal).collect()
+}
+
+/// Text copied from a web page has characters that look like a blank or like nothing.
+fn reveal(character: char) -> String {
+    let has_no_width = matches!(character, '\u{200B}'..='\u{200F}' | '\u{2060}' | '\u{FEFF}');
+    if has_no_width || (character.is_whitespace() && character != ' ') {
+        format!("<U+{:04X}>", u32::from(character))
+    } else {
+        character.to_string()
     }
 }
