@@ -203,6 +203,9 @@ impl Welcome {
 impl Notification {
     const MAGIC: [u8; 4] = *b"PMQN";
 
+    /// No get has this sync ID. It comes with 2161 or 2162 when an end is asked for.
+    pub const ENDING: SyncId = SyncId(u64::MAX);
+
     pub fn new(sync: SyncId, reason: Reason) -> Self {
         Self { magic: Self::MAGIC, reason, sync }
     }

@@ -95,6 +95,17 @@ impl Primary {
         }
     }
 
+    /// For callbacks, which hear of an end without making a call. A successor warns again.
+    fn warn_applications(&self, mode: EndMode) {
+        let is_quiescing = mode == EndMode::Controlled;
+        let reason = if is_quiescing { Reason::Q_MGR_QUIESCING } else { Reason::Q_MGR_STOPPING };
+        let warning = Notification::new(Notification::ENDING, reason);
+        for lifeline in self.state.lifelines.values() {
+            // An application that lets its lifeline fill is not listening.
+            let _ = socket::send(&lifeline.socket, warning.as_bytes(), &[]);
+        }
+    }
+
     fn begin_incarnation(&mut self) -> io::Result<()> {
         if self.state.incarnation.is_some() {
             self.wake_applications();
@@ -149,6 +160,7 @@ impl Primary {
             incarnation.board.request_end(mode);
         }
         self.announced_end = Some(mode);
+        self.warn_applications(mode);
         fault::point("supervisor.end_requested");
         Ok(())
     }
