@@ -31,6 +31,7 @@ mod local;
 mod session;
 mod shared;
 mod signals;
+mod sockets;
 
 pub use connection::{CommandResponse, Connection, Queue};
 pub use error::Error;
@@ -41,3 +42,4 @@ pub use mqi::{
 };
 pub use shared::{Blocking, ConnectionGuard, SharedConnection};
 pub use signals::Signal;
+pub use sockets::OpenSockets;

@@ -11,13 +11,17 @@ use protocol::link::{Greeting, Purpose, Welcome};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::session::{Broken, Dial, Dialled, Stream};
+use crate::sockets::Listing;
 use crate::{Error, Reason};
+
+/// A socket and, unless it hung up first, the descriptors that came with its welcome.
+type Greeted = ((Listing, OwnedFd), Option<Vec<OwnedFd>>);
 
 /// Makes the links of one connection, and holds its lifeline.
 pub struct Local {
     folder: Folder,
     connection: ConnectionId,
-    lifeline: Option<OwnedFd>,
+    lifeline: Option<(Listing, OwnedFd)>,
 }
 
 impl Local {
@@ -25,9 +29,9 @@ impl Local {
         Self { folder, connection, lifeline: None }
     }
 
-    /// The socket and, unless it hung up first, the descriptors that came with its welcome.
-    fn greet(&self, purpose: Purpose) -> Result<(OwnedFd, Option<Vec<OwnedFd>>), Error> {
+    fn greet(&self, purpose: Purpose) -> Result<Greeted, Error> {
         let socket = socket::connect(&self.folder.socket()).map_err(|e| self.unreachable(&e))?;
+        let listing = Listing::of(&socket);
         // A refusal may be waiting even if this fails.
         let _ = socket::send(&socket, Greeting::new(purpose, self.connection).as_bytes(), &[]);
         let mut buffer = [0; 64];
@@ -37,11 +41,13 @@ impl Local {
                 .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
             let (length, descriptors) = match received {
                 Received::Nothing => continue,
-                Received::HungUp => return Ok((socket, None)),
+                Received::HungUp => return Ok(((listing, socket), None)),
                 Received::Message { length, descriptors } => (length, descriptors),
             };
             return match Welcome::read_from_prefix(&buffer[..length]) {
-                Ok((Welcome { refusal: Reason::NONE, .. }, _)) => Ok((socket, Some(descriptors))),
+                Ok((Welcome { refusal: Reason::NONE, .. }, _)) => {
+                    Ok(((listing, socket), Some(descriptors)))
+                }
                 Ok((welcome, _)) => Err(welcome.refusal.into()),
                 Err(_) => Err(Reason::Q_MGR_NOT_AVAILABLE.into()),
             };
@@ -64,7 +70,7 @@ impl Local {
 
 impl Dial for Local {
     fn lifeline(&self) -> Option<BorrowedFd<'_>> {
-        self.lifeline.as_ref().map(AsFd::as_fd)
+        self.lifeline.as_ref().map(|(_, socket)| socket.as_fd())
     }
 
     fn dial(&mut self) -> Dialled {
@@ -72,17 +78,21 @@ impl Dial for Local {
             let (lifeline, Some(_)) = self.greet(Purpose::LIFELINE)? else { return Ok(None) };
             self.lifeline = Some(lifeline);
         }
-        let (socket, welcome) = self.greet(Purpose::LINK)?;
+        let (link, welcome) = self.greet(Purpose::LINK)?;
         let Some(region) = welcome.and_then(|mut descriptors| descriptors.pop()) else {
             return Ok(None);
         };
-        let duplex = Duplex::join(socket, region)
+        // A join that fails closes the socket, which must not be listed then.
+        drop(link.0);
+        let duplex = Duplex::join(link.1, region)
             .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
-        Ok(Some(Box::new(SharedMemory { duplex, yielder: Yielder::new() })))
+        let _listing = Listing::of(&duplex);
+        Ok(Some(Box::new(SharedMemory { _listing, duplex, yielder: Yielder::new() })))
     }
 }
 
 struct SharedMemory {
+    _listing: Listing,
     duplex: Duplex,
     yielder: Yielder,
 }

@@ -11,6 +11,7 @@ use protocol::ids::{HandleId, SyncId};
 use protocol::link::Notification;
 
 use crate::Reason;
+use crate::sockets::Listing;
 
 /// A signal that has fired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub struct Signals {
     /// Readable while the lifeline is, or `fired` holds something.
     ready: Epoll,
     has_fired: EventFd,
-    lifeline: Option<OwnedFd>,
+    lifeline: Option<(Listing, OwnedFd)>,
     armed: BTreeMap<SyncId, (HandleId, i32)>,
     fired: VecDeque<(HandleId, Signal)>,
 }
@@ -40,6 +41,7 @@ impl Signals {
         for source in lifeline.iter().map(AsFd::as_fd).chain([has_fired.as_fd()]) {
             ready.add(source, EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
         }
+        let lifeline = lifeline.map(|socket| (Listing::of(&socket), socket));
         Ok(Self { ready, has_fired, lifeline, armed: BTreeMap::new(), fired: VecDeque::new() })
     }
 
@@ -67,7 +69,7 @@ impl Signals {
     /// Empties the lifeline. A notification of a signal that is not armed is a repeat.
     pub fn collect(&mut self) {
         let mut buffer = [0; 64];
-        while let Some(lifeline) = &self.lifeline {
+        while let Some((_, lifeline)) = &self.lifeline {
             match socket::receive(lifeline, &mut buffer) {
                 Ok(Received::Nothing) => return,
                 Ok(Received::Message { length, .. }) => match Notification::read(&buffer[..length])
@@ -90,7 +92,7 @@ impl Signals {
     fn let_go(&mut self) {
         if let Some(lifeline) = self.lifeline.take() {
             // It cannot fail: the lifeline was added.
-            let _ = self.ready.delete(&lifeline);
+            let _ = self.ready.delete(&lifeline.1);
         }
         self.fire_all_as_broken();
     }
