@@ -6,12 +6,18 @@ export CARGO_TARGET_DIR
 
 EXECUTABLES := $(basename $(notdir $(wildcard bin/*.rs)))
 RELEASE := $(CARGO_TARGET_DIR)/release
+INCLUDE := $(RELEASE)/inc
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
 
-.PHONY: build demo test bench bare-pair install interop
+.PHONY: build headers demo test bench bare-pair install interop
 
 build:
 	$(CARGO) build --release --locked
+
+headers:
+	rm -rf "$(INCLUDE)"
+	$(CARGO) run --release --locked -p pairmq-headers --example write_headers "$(INCLUDE)"
 
 demo: build
 	@"$(RELEASE)/pairmq" demo
@@ -28,12 +34,17 @@ bare-pair:
 	$(CC) $(CFLAGS) -Wall -Wextra -pthread -o "$(BARE_PAIR)" bench/bare_pair.c
 
 # Each file is renamed into place, so a running process keeps its old one and none is seen in part.
-install: build
+install: build headers
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
 	@set -e; bin="$(DESTDIR)$(PREFIX)/bin"; \
 	for name in $(EXECUTABLES); do install -m 755 "$(RELEASE)/$$name" "$$bin/.$$name.new"; done; \
 	for name in $(EXECUTABLES); do mv -f "$$bin/.$$name.new" "$$bin/$$name"; done; \
 	echo "Installed in $$bin: $(EXECUTABLES)"
+	mkdir -p "$(DESTDIR)$(PREFIX)/inc/cobcpy64" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
+	install -m 644 "$(INCLUDE)"/*.h "$(DESTDIR)$(PREFIX)/inc"
+	install -m 644 "$(INCLUDE)"/cobcpy64/*.cpy "$(DESTDIR)$(PREFIX)/inc/cobcpy64"
+	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(RELEASE)/pairmq.pc"
+	install -m 644 "$(RELEASE)/pairmq.pc" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
 
 # Installs the last commit, not the working tree, as an outside user would get it.
 interop:
