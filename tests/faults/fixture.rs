@@ -22,6 +22,9 @@ pub const BACKUP_CONTROLLER: Post = ("amqzxma0", Role::Backup);
 pub const JOURNAL: Post = ("amqaudit", Role::Single);
 pub const CACHE_MANAGER: Post = ("amqcache", Role::Single);
 pub const CONSISTENCY_MANAGER: Post = ("amqcnmgr", Role::Single);
+pub const CONFIG_MANAGER: Post = ("amqconfg", Role::Single);
+pub const SIGNAL_MANAGER: Post = ("amqssmgr", Role::Primary);
+pub const BACKUP_SIGNAL_MANAGER: Post = ("amqssmgr", Role::Backup);
 pub const AGENT: Post = ("amqzlga0", Role::Single);
 
 pub const SUPERVISORS: [Post; 2] = [SUPERVISOR, BACKUP_SUPERVISOR];

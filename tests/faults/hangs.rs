@@ -40,7 +40,7 @@ fn a_hung_supervisor_is_replaced() {
 
 #[test]
 fn hung_backups_are_replaced() {
-    are_replaced(&[BACKUP_CONTROLLER, BACKUP_SUPERVISOR]);
+    are_replaced(&[BACKUP_CONTROLLER, BACKUP_SIGNAL_MANAGER, BACKUP_SUPERVISOR]);
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_hung_agent_is_replaced() {
 
 #[test]
 fn a_hung_journal_and_hung_managers_are_replaced() {
-    are_replaced(&[JOURNAL, CACHE_MANAGER, CONSISTENCY_MANAGER]);
+    are_replaced(&[JOURNAL, CACHE_MANAGER, CONFIG_MANAGER, CONSISTENCY_MANAGER, SIGNAL_MANAGER]);
 }
 
 #[test]

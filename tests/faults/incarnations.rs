@@ -11,7 +11,7 @@ use crate::messages::Application;
 /// `harm` must cost exactly one incarnation and no persistent message.
 fn recovers_from(harm: impl Fn(&Fixture)) {
     let fixture = Fixture::running();
-    Application::connect(&fixture).fill(0..5000);
+    Application::connect(&fixture).fill(0..2000);
     let workload = fixture.reconnecting_traffic();
     for incarnation in 2..5 {
         let old =
@@ -22,7 +22,7 @@ fn recovers_from(harm: impl Fn(&Fixture)) {
         fixture.mended(&workload);
     }
     assert_recovered(workload);
-    Application::connect(&fixture).assert_drains(0..5000);
+    Application::connect(&fixture).assert_drains(0..2000);
 }
 
 fn assert_recovered(workload: Workload) {

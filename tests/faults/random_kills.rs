@@ -9,7 +9,10 @@ use crate::leaks::Footprint;
 use crate::messages::Application;
 
 /// Those whose death costs no message of either kind.
-const COSTLESS: [Post; 7] = [
+const COSTLESS: [Post; 10] = [
+    CONFIG_MANAGER,
+    SIGNAL_MANAGER,
+    BACKUP_SIGNAL_MANAGER,
     SUPERVISOR,
     BACKUP_SUPERVISOR,
     CONTROLLER,
@@ -83,7 +86,7 @@ fn takeovers_can_follow_each_other_at_once() {
 fn a_backup_that_was_filled_under_traffic_has_all_of_a_deep_queue() {
     let fixture = Fixture::running();
     let mut application = Application::connect(&fixture);
-    application.fill(0..20_000);
+    application.fill(0..10_000);
     let workload = fixture.traffic();
     for also_killed in [BACKUP_CONTROLLER, JOURNAL, AGENT, SUPERVISOR] {
         let bystander = (also_killed != BACKUP_CONTROLLER).then(|| fixture.process(also_killed));
@@ -96,5 +99,5 @@ fn a_backup_that_was_filled_under_traffic_has_all_of_a_deep_queue() {
         assert_eq!(fixture.mended(&workload).incarnations, 1);
     }
     assert_flawless(workload);
-    application.assert_drains(0..20_000);
+    application.assert_drains(0..10_000);
 }

@@ -22,6 +22,8 @@ fn a_start_survives_a_death_at_each_named_point() {
     for point in [
         "supervisor.filling",
         "supervisor.incarnated",
+        "config.resolved",
+        "supervisor.configuring",
         "supervisor.spawned",
         "supervisor.checkpointed",
         "supervisor.sharing_arena",
@@ -44,7 +46,10 @@ fn a_start_survives_a_death_at_each_named_point() {
 #[test]
 fn a_start_survives_the_death_of_each_child_as_it_appears() {
     let fixture = filled();
-    for (executable, _) in [JOURNAL, CONTROLLER, CACHE_MANAGER, CONSISTENCY_MANAGER].repeat(3) {
+    for (executable, _) in
+        [CONFIG_MANAGER, JOURNAL, CONTROLLER, CACHE_MANAGER, SIGNAL_MANAGER, CONSISTENCY_MANAGER]
+            .repeat(2)
+    {
         fixture.end("-p").unwrap();
         thread::scope(|scope| {
             scope.spawn(|| fixture.start().unwrap());

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -57,10 +58,15 @@ fn a_stopped_process_is_no_protection() {
 
 #[test]
 fn a_child_that_cannot_stay_up_ends_the_queue_manager_with_the_cause() {
-    // Hard links, since a process looks for the others beside its real file.
-    let installation = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    for file in fs::read_dir(executables()).unwrap().flatten().filter(|it| it.path().is_file()) {
-        fs::hard_link(file.path(), installation.path().join(file.file_name())).unwrap();
+    // These two look for the others beside their real files. Another process copies them, since a
+    // file that one of this process's forks holds open for writing cannot be run.
+    let installation = TempDir::new().unwrap();
+    let copied = ["strmqm", SUPERVISOR.0].map(|name| executables().join(name));
+    assert!(Command::new("cp").args(&copied).arg(installation.path()).status().unwrap().success());
+    for file in fs::read_dir(executables()).unwrap().flatten() {
+        if !copied.contains(&file.path()) {
+            symlink(file.path(), installation.path().join(file.file_name())).unwrap();
+        }
     }
     let fixture = Fixture::running_from(installation.path());
     Application::connect(&fixture).fill(0..10);

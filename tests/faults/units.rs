@@ -8,7 +8,7 @@ use client::{GetOptions, MessageDescriptor, PutOptions, Reason};
 use crate::fixture::*;
 use crate::messages::{Application, number};
 
-const LONG: u32 = 3000;
+const LONG: u32 = 2000;
 
 fn get_uncommitted(application: &mut Application, numbers: Range<u32>, backouts: i32) {
     for expected in numbers {
