@@ -130,6 +130,11 @@ impl Agent {
             FromController::Again { link, sync, when } => {
                 links.filter(|it| it.id == link).for_each(|it| it.again(sync, when, port, bodies));
             }
+            FromController::Examine { link, sync, selector, message } => {
+                links
+                    .filter(|it| it.id == link)
+                    .for_each(|it| it.examine(sync, (&selector, &message), port, bodies));
+            }
             FromController::Attached { link, result } => {
                 if let Some(link) = links.find(|it| it.id == link) {
                     link.attached(result, bodies);

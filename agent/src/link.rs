@@ -3,18 +3,20 @@
 use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd};
 
+use content::Selector;
 use ipc::Duplex;
-use mqi::{Context, Reason};
+use mqi::Context;
 use process::{Port, fault};
 use protocol::controller::{
-    Again, Application, Attachment, Call, Grant, Reply, Target, ToController,
+    Again, Application, Attachment, Call, Delivery, Grant, Reply, Target, ToController,
 };
 use protocol::ids::{ArenaId, ConnectionId, LinkId, SyncId};
 use protocol::link::{Attach, Header, Kind};
 use zerocopy::{FromBytes, IntoBytes};
 
 use crate::bodies::{Bodies, Placing, Size};
-use crate::{replies, requests};
+use crate::replies::{self, Frames};
+use crate::requests;
 
 /// A buffer that a long message has grown past this is given back.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
@@ -53,6 +55,8 @@ pub struct Link {
     written_bytes: usize,
     /// The arena that each kind of put last went to. The controller corrects a wrong guess.
     hints: HashMap<(Target, i32), ArenaId>,
+    /// The last one used, with its text.
+    selector: Option<(String, Selector)>,
 }
 
 impl Link {
@@ -69,6 +73,7 @@ impl Link {
             output: Vec::new(),
             written_bytes: 0,
             hints: HashMap::new(),
+            selector: None,
         }
     }
 
@@ -159,7 +164,7 @@ impl Link {
         if let Stage::Calling(Call::Put(put)) = &mut self.stage {
             let (hint, body) =
                 ((put.target, put.persistence), Header::BYTES + requests::BODY_OFFSET);
-            let arena = self.hints.get(&hint);
+            let arena = self.hints.get(&hint).filter(|_| put.refusal.is_none());
             put.place = None;
             match arena.map(|&arena| bodies.place(arena, &self.input[body..], port)) {
                 None => {}
@@ -191,26 +196,30 @@ impl Link {
         }
     }
 
+    fn frames(&mut self) -> Frames<'_> {
+        Frames { output: &mut self.output, sync: self.sync, context: &self.context }
+    }
+
     pub fn attached(&mut self, result: Attachment, bodies: &mut Bodies) {
-        let (output, sync) = (&mut self.output, self.sync);
         match (result, &self.stage) {
             (_, Stage::Over) => {}
             (Attachment::Refused(reason), _) => {
-                replies::frame(output, (Kind::REFUSED, sync), reason.as_bytes(), 0);
+                self.frames().write(Kind::REFUSED, reason.as_bytes(), &[]);
                 self.enter(Stage::Over);
             }
             (_, Stage::New | Stage::Idle | Stage::Calling(_)) => {}
             (Attachment::NotYet, _) => self.held = Some(Held::ForAMoment),
             (Attachment::Linked { coded_char_set_id }, _) => {
                 self.context.coded_char_set_id = coded_char_set_id;
-                replies::frame(output, (Kind::ATTACHED, sync), self.context.as_bytes(), 0);
+                let context = self.context;
+                self.frames().write(Kind::ATTACHED, context.as_bytes(), &[]);
                 self.enter(Stage::Idle);
             }
             (ended, _) => {
                 if let Attachment::Outcome(reply) = ended {
-                    replies::write(output, sync, &reply, 0, bodies);
+                    self.frames().reply(&reply, 0, bodies);
                 }
-                replies::frame(output, (Kind::GONE, sync), &[], 0);
+                self.frames().write(Kind::GONE, &[], &[]);
                 self.enter(Stage::Over);
             }
         }
@@ -224,11 +233,38 @@ impl Link {
             _ => return,
         };
         fault::stage(self.kill_point(), "answered");
-        if replies::write(&mut self.output, sync, reply, buffer_bytes, bodies) {
-            self.enter(Stage::Idle);
-        } else {
-            self.held = Some(Held::ForAMoment);
+        match self.frames().reply(reply, buffer_bytes, bodies) {
+            Some(()) => self.enter(Stage::Idle),
+            None => self.held = Some(Held::ForAMoment),
         }
+    }
+
+    /// Tells the controller whether a selector takes a message.
+    pub fn examine(
+        &mut self,
+        sync: SyncId,
+        (text, message): (&str, &Delivery),
+        port: &mut Port,
+        bodies: &mut Bodies,
+    ) {
+        if sync != self.sync || !matches!(self.stage, Stage::Calling(_)) {
+            return;
+        }
+        let Some(arena) = bodies.touch(message.body.arena, message.body.bytes) else {
+            return self.held = Some(Held::ForAMoment);
+        };
+        if self.selector.as_ref().is_none_or(|(parsed, _)| parsed != text) {
+            self.selector = Selector::parse(text).ok().map(|selector| (text.to_owned(), selector));
+        }
+        let is_selected = (self.selector.as_ref()).is_some_and(|(_, selector)| {
+            replies::is_selected(selector, message, arena, &self.context)
+        });
+        port.send(&ToController::Examined {
+            link: self.id,
+            sync,
+            sequence: message.token.sequence,
+            is_selected,
+        });
     }
 
     pub fn again(&mut self, sync: SyncId, when: Again, port: &mut Port, bodies: &mut Bodies) {
@@ -240,6 +276,7 @@ impl Link {
                 self.hints.insert((put.target, put.persistence), arena);
                 self.send(port, bodies);
             }
+            (Stage::Calling(_), Again::Now) if sync == self.sync => self.resend(port),
             (Stage::Calling(_), _) if sync == self.sync => self.held = Some(Held::ForAMoment),
             _ => {}
         }
@@ -259,14 +296,13 @@ impl Link {
             Grant::Leased { .. } => {}
             Grant::Soon => return self.held = Some(Held::ForAMoment),
             Grant::ArenaEnded => self.hints.retain(|_, arena| *arena != size.0),
-            Grant::Refused(reason) => self.fail(reason),
+            Grant::Refused(reason) => {
+                if let Stage::Calling(Call::Put(put)) = &mut self.stage {
+                    put.refusal = Some(reason);
+                }
+            }
         }
         self.send(port, bodies);
-    }
-
-    /// The controller still has to see the request, which may be a repeat of one that succeeded.
-    fn fail(&mut self, reason: Reason) {
-        self.stage = Stage::Calling(Call::Invalid(reason));
     }
 
     fn enter(&mut self, stage: Stage) {

@@ -1,59 +1,159 @@
 //! From the controller's reply to a frame for the client.
 
+use content::Selector;
 use ipc::Region;
-use mqi::{MessageDescriptor, Text};
-use protocol::controller::{DESCRIPTOR_BYTES, Delivery, Receipt, Reply};
+use mqi::{Context, MessageDescriptor, QueueName, Reason, Text};
+use protocol::attribute_list;
+use protocol::controller::{
+    AsyncTally, DESCRIPTOR_BYTES, Delivery, Opened, Presentation, Receipt, Reply,
+};
 use protocol::ids::SyncId;
 use protocol::link::{self, Header, Kind};
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::bodies::Bodies;
 
-/// Appends a frame, or all of it but `data_bytes` that are to follow.
-pub fn frame(output: &mut Vec<u8>, (kind, sync): (Kind, SyncId), fixed: &[u8], data_bytes: usize) {
-    output.extend_from_slice(Header::new(kind, sync, fixed.len() + data_bytes).as_bytes());
-    output.extend_from_slice(fixed);
+/// Where a reply goes.
+pub struct Frames<'a> {
+    pub output: &'a mut Vec<u8>,
+    pub sync: SyncId,
+    pub context: &'a Context,
 }
 
-/// False, with nothing written, if the reply names an arena that cannot be read just now.
-pub fn write(
-    output: &mut Vec<u8>,
-    sync: SyncId,
-    reply: &Reply,
-    buffer_bytes: u32,
-    bodies: &mut Bodies,
-) -> bool {
-    match *reply {
-        Reply::Done => frame(output, (Kind::DONE, sync), &[], 0),
-        Reply::Failed(reason) => frame(output, (Kind::FAILED, sync), reason.as_bytes(), 0),
-        Reply::Opened(handle) => frame(output, (Kind::OPENED, sync), handle.as_bytes(), 0),
-        Reply::Put(Receipt { warning, msg_id, correl_id, put_unix_ms }) => {
-            let done = link::PutDone { warning, reserved: 0, put_unix_ms, msg_id, correl_id };
-            frame(output, (Kind::PUT_DONE, sync), done.as_bytes(), 0);
-        }
-        Reply::Got(ref delivery) => {
-            let Some(arena) = bodies.touch(delivery.body.arena, delivery.body.bytes) else {
-                return false;
-            };
-            message(output, sync, delivery, buffer_bytes, arena);
-        }
-        Reply::Command { outcome, ref text, ref more } => {
-            let outcome = (0..).zip(link::COMMAND_OUTCOMES).find(|(_, known)| *known == outcome);
-            let done = link::CommandDone {
-                outcome: outcome.map_or(u32::MAX, |(number, _)| number),
-                more: Text::truncating(more.as_deref().unwrap_or_default()),
-            };
-            frame(output, (Kind::COMMAND_DONE, sync), done.as_bytes(), text.len());
-            output.extend_from_slice(text.as_bytes());
-        }
+impl Frames<'_> {
+    pub fn write(&mut self, kind: Kind, fixed: &[u8], data: &[u8]) {
+        self.start(kind, fixed, data.len());
+        self.output.extend_from_slice(data);
     }
-    true
+
+    fn start(&mut self, kind: Kind, fixed: &[u8], data_bytes: usize) {
+        self.output
+            .extend_from_slice(Header::new(kind, self.sync, fixed.len() + data_bytes).as_bytes());
+        self.output.extend_from_slice(fixed);
+    }
+
+    /// None, with nothing written, if the reply names an arena that cannot be read just now.
+    pub fn reply(&mut self, reply: &Reply, buffer_bytes: u32, bodies: &mut Bodies) -> Option<()> {
+        let field = |name: Option<QueueName>| name.map_or(Text::BLANK, |name| name.field());
+        match *reply {
+            Reply::Done => self.write(Kind::DONE, &[], &[]),
+            Reply::Failed(reason) => self.write(Kind::FAILED, reason.as_bytes(), &[]),
+            Reply::Opened(Opened { handle, name, resolved, puts_async, reads_ahead }) => {
+                let flags = flag(puts_async, link::Opened::PUTS_ASYNC)
+                    | flag(reads_ahead, link::Opened::READS_AHEAD);
+                let opened =
+                    link::Opened { handle, flags, name: name.field(), resolved: resolved.field() };
+                self.write(Kind::OPENED, opened.as_bytes(), &[]);
+            }
+            Reply::Put(Receipt { warning, msg_id, correl_id, put_unix_ms, resolved }) => {
+                let resolved = field(resolved);
+                let done = link::PutDone {
+                    warning,
+                    reserved: 0,
+                    put_unix_ms,
+                    msg_id,
+                    correl_id,
+                    resolved,
+                };
+                self.write(Kind::PUT_DONE, done.as_bytes(), &[]);
+            }
+            Reply::Got(ref got) => {
+                self.message(got, buffer_bytes, bodies.touch(got.body.arena, got.body.bytes)?)
+            }
+            Reply::Batch(ref batch) => {
+                let mut nested = Vec::new();
+                let mut frames = Frames { output: &mut nested, ..*self };
+                for got in batch {
+                    frames.message(got, u32::MAX, bodies.touch(got.body.arena, got.body.bytes)?);
+                }
+                self.write(Kind::BATCH, &[], &nested);
+            }
+            Reply::Attributes(ref attributes) => {
+                let mut list = Vec::new();
+                attributes
+                    .iter()
+                    .for_each(|attribute| attribute_list::write(&mut list, 0, attribute));
+                self.write(Kind::ATTRIBUTES, &[], &list);
+            }
+            Reply::AsyncTally(AsyncTally { warned, failed, first }) => {
+                let (reason, queue) = first.unwrap_or((Reason::NONE, None));
+                self.write(
+                    Kind::TALLY,
+                    link::Tally { warned, failed, reason, queue: field(queue) }.as_bytes(),
+                    &[],
+                );
+            }
+            Reply::Command { outcome, ref text, ref more } => {
+                let outcome =
+                    (0..).zip(link::COMMAND_OUTCOMES).find(|(_, known)| *known == outcome);
+                let done = link::CommandDone {
+                    outcome: outcome.map_or(u32::MAX, |(number, _)| number),
+                    more: Text::truncating(more.as_deref().unwrap_or_default()),
+                };
+                self.write(Kind::COMMAND_DONE, done.as_bytes(), text.as_bytes());
+            }
+        }
+        Some(())
+    }
+
+    fn message(&mut self, got: &Delivery, buffer_bytes: u32, arena: &Region) {
+        let (offset, stored_bytes) = data_span(got);
+        // Properties can be taken out only of a whole header, wherever the buffer ends.
+        let is_cut = got.presentation == Presentation::AsStored;
+        let sent_bytes =
+            if is_cut { stored_bytes.min(buffer_bytes as usize) } else { stored_bytes };
+        let fixed = link::Got {
+            token: link::Token {
+                sequence: got.token.sequence.0,
+                slot: got.token.slot,
+                reserved: 0,
+            },
+            warning: got.warning,
+            data_bytes: got.data_bytes,
+            flags: flag(got.presentation == Presentation::Without, link::Got::DROP_PROPERTIES)
+                | flag(got.presentation == Presentation::Apart, link::Got::DETACH_PROPERTIES)
+                | flag(got.has_more_segments, link::Got::HAS_MORE_SEGMENTS)
+                | flag(got.began_unit, link::Got::BEGAN_UNIT),
+            descriptor: descriptor(got, arena, self.context),
+        };
+        self.start(Kind::GOT, fixed.as_bytes(), sent_bytes);
+        arena.append_to(offset, sent_bytes, self.output);
+    }
 }
 
-fn message(output: &mut Vec<u8>, sync: SyncId, got: &Delivery, buffer_bytes: u32, arena: &Region) {
-    let (offset, _) = got.body.span();
+pub fn is_selected(selector: &Selector, got: &Delivery, arena: &Region, context: &Context) -> bool {
+    let (descriptor, (offset, bytes), mut data) =
+        (descriptor(got, arena, context), data_span(got), Vec::new());
+    // Without properties, only the descriptor counts.
+    if got.has_properties {
+        arena.append_to(offset, bytes, &mut data);
+    }
+    selector.selects(&descriptor, &data)
+}
+
+fn flag(is_set: bool, flag: u32) -> u32 {
+    if is_set { flag } else { 0 }
+}
+
+fn data_span(got: &Delivery) -> (usize, usize) {
+    let (offset, bytes) = got.body.span();
+    (offset + DESCRIPTOR_BYTES as usize, bytes - DESCRIPTOR_BYTES as usize)
+}
+
+fn descriptor(got: &Delivery, arena: &Region, context: &Context) -> MessageDescriptor {
     let mut descriptor = MessageDescriptor::new_zeroed();
-    arena.read(offset, descriptor.as_mut_bytes());
+    arena.read(got.body.span().0, descriptor.as_mut_bytes());
+    if let Some(report) = got.report {
+        let has_data = got.body.bytes > DESCRIPTOR_BYTES;
+        content::into_report(
+            &mut descriptor,
+            report.feedback,
+            report.original_bytes,
+            has_data,
+            context.queue_manager,
+            report.unix_ms,
+        );
+    }
     if descriptor.priority == MessageDescriptor::PRIORITY_AS_Q_DEF {
         descriptor.priority = got.priority.into();
     }
@@ -61,10 +161,5 @@ fn message(output: &mut Vec<u8>, sync: SyncId, got: &Delivery, buffer_bytes: u32
     descriptor.backout_count = got.backout_count;
     descriptor.expiry = got.expiry;
     (descriptor.msg_id, descriptor.correl_id) = (got.msg_id, got.correl_id);
-
-    let data_bytes = got.body.bytes - DESCRIPTOR_BYTES;
-    let sent_bytes = data_bytes.min(buffer_bytes) as usize;
-    let fixed = link::Got { warning: got.warning, data_bytes, descriptor };
-    frame(output, (Kind::GOT, sync), fixed.as_bytes(), sent_bytes);
-    arena.append_to(offset + DESCRIPTOR_BYTES as usize, sent_bytes, output);
+    descriptor
 }

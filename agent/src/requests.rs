@@ -1,9 +1,14 @@
 //! From a client's frame to a call on the controller.
 
-use mqi::{Context, QueueName, Reason};
-use protocol::controller::{Call, Get, Put, Target};
-use protocol::ids::HandleId;
+use std::sync::Arc;
+
+use content::Selector;
+use mqi::{Context, MessageDescriptor, QueueName, Reason, Text};
+use protocol::attribute_list::{self, ITEMS_MAX};
+use protocol::controller::{Call, Get, GroupMatch, Open, Put, Target, Token};
+use protocol::ids::{HandleId, Sequence};
 use protocol::link::{self, Kind};
+use protocol::message::{Extras, Group, WantedReports};
 use zerocopy::{FromBytes, IntoBytes};
 
 /// Where a put's body starts in its payload: the descriptor ends the fixed part.
@@ -11,54 +16,116 @@ pub const BODY_OFFSET: usize = std::mem::offset_of!(link::Put, descriptor);
 
 /// None if no client library would send this. A put's descriptor is completed in place.
 pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
-    let call = match kind {
+    if kind == Kind::PUT {
+        let (mut request, data) = link::Put::read_from_prefix(payload).ok()?;
+        let call = put(&mut request, data, context)?;
+        request.write_to_prefix(payload).ok()?;
+        return Some(call);
+    }
+    if payload.len() > link::MAX_COMMAND_BYTES + size_of::<link::Command>() {
+        return None;
+    }
+    Some(match kind {
         Kind::OPEN => {
-            let link::Open { options, queue } = FromBytes::read_from_bytes(payload).ok()?;
-            queue_name(&queue).map(|queue| Call::Open { queue, options })
+            let (request, selector) = link::Open::read_from_prefix(payload).ok()?;
+            open(&request, str::from_utf8(selector).ok()?).map_or_else(Call::Invalid, Call::Open)
         }
-        Kind::CLOSE => Ok(Call::Close { handle: HandleId::read_from_bytes(payload).ok()? }),
-        Kind::PUT => {
-            let (mut request, data) = link::Put::read_from_prefix(payload).ok()?;
-            let call = put(&mut request, data.len().try_into().ok()?, context);
-            request.write_to_prefix(payload).ok()?;
-            call
+        Kind::CLOSE => {
+            let link::Close { handle, options } = whole(payload)?;
+            Call::Close { handle, options }
         }
-        Kind::GET => {
-            let link::Get { handle, options, wait_ms, buffer_bytes, msg_id, correl_id } =
-                FromBytes::read_from_bytes(payload).ok()?;
-            let wait_ms = wait_ms.try_into().ok();
-            Ok(Call::Get(Get { handle, options, wait_ms, msg_id, correl_id, buffer_bytes }))
+        Kind::GET => Call::Get(get(&whole(payload)?)),
+        Kind::READ_AHEAD => Call::ReadAhead(get(&whole(payload)?)),
+        Kind::UNLOCK => Call::Unlock { handle: whole(payload)? },
+        Kind::CANCEL_SIGNAL => Call::CancelSignal { handle: whole(payload)? },
+        Kind::INQUIRE => {
+            let (handle, rest) = HandleId::read_from_prefix(payload).ok()?;
+            let selectors: Vec<i32> = rest.chunks(4).map(whole).collect::<Option<_>>()?;
+            (selectors.len() <= ITEMS_MAX).then_some(Call::Inquire { handle, selectors })?
         }
-        Kind::COMMIT => Ok(Call::Commit),
-        Kind::BACKOUT => Ok(Call::Backout),
-        Kind::DISCONNECT => Ok(Call::Disconnect),
+        Kind::SET => {
+            let (handle, rest) = HandleId::read_from_prefix(payload).ok()?;
+            Call::Set { handle, values: attribute_list::read(rest)? }
+        }
+        Kind::ASYNC_TALLY => Call::TakeAsyncTally,
+        Kind::BEGIN => Call::Begin,
+        Kind::COMMIT => Call::Commit,
+        Kind::BACKOUT => Call::Backout,
+        Kind::DISCONNECT => Call::Disconnect,
         Kind::COMMAND => {
             let (link::Command { after }, text) = FromBytes::read_from_prefix(payload).ok()?;
-            let text =
-                str::from_utf8(text).ok().filter(|text| text.len() <= link::MAX_COMMAND_BYTES)?;
             let after = Some(after.to_string()).filter(|after| !after.is_empty());
-            Ok(Call::Command { text: text.to_owned(), after })
+            Call::Command { text: str::from_utf8(text).ok()?.to_owned(), after }
         }
         _ => return None,
-    };
-    Some(call.unwrap_or_else(Call::Invalid))
+    })
 }
 
-fn queue_name(field: &mqi::Text<48>) -> Result<QueueName, Reason> {
+fn whole<T: FromBytes>(payload: &[u8]) -> Option<T> {
+    T::read_from_bytes(payload).ok()
+}
+
+fn queue_name(field: &Text<48>) -> Result<QueueName, Reason> {
     QueueName::from_field(field).map_err(|_| Reason::UNKNOWN_OBJECT_NAME)
 }
 
-fn put(request: &mut link::Put, data_bytes: u32, context: &Context) -> Result<Call, Reason> {
+fn open(request: &link::Open, selector: &str) -> Result<Open, Reason> {
+    let selector = Some(selector).filter(|text| !text.is_empty());
+    selector.map(Selector::parse).transpose().map_err(|_| Reason::SELECTOR_SYNTAX_ERROR)?;
+    Ok(Open {
+        queue: queue_name(&request.queue)?,
+        options: request.options,
+        dynamic_name: request.dynamic_name.to_string(),
+        selector: selector.map(str::to_owned),
+    })
+}
+
+fn get(request: &link::Get) -> Get {
+    let link::Get { handle, options, wait_ms, buffer_bytes, msg_id, correl_id, flags, .. } =
+        *request;
+    let stated = |number: i32| (number >= 0).then_some(number);
+    let group = GroupMatch {
+        id: request.group_id,
+        number: stated(request.number),
+        offset: stated(request.offset),
+    };
+    let link::Token { sequence, slot, .. } = request.token;
+    Get {
+        handle,
+        options,
+        wait_ms: wait_ms.try_into().ok(),
+        msg_id,
+        correl_id,
+        group: (!group.id.is_none() || group.number.is_some() || group.offset.is_some())
+            .then_some(group),
+        token: (flags & link::Get::BY_TOKEN != 0)
+            .then_some(Token { sequence: Sequence(sequence), slot }),
+        buffer_bytes,
+        has_handle: flags & link::Get::HAS_HANDLE != 0,
+        keeps_cursor: flags & link::Get::KEEPS_CURSOR != 0,
+    }
+}
+
+fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> {
     let link::Put { handle, options, queue, descriptor } = request;
     let target = match *handle {
-        HandleId(0) => Target::Name(queue_name(queue)?),
+        HandleId(0) => Target::Name(queue_name(queue).ok()?),
         handle => Target::Handle(handle),
     };
-    descriptor.check()?;
     let put_unix_ms = ipc::clock::unix_ms();
     context.resolve(descriptor);
     context.stamp(descriptor, *options, put_unix_ms);
-    Ok(Call::Put(Put {
+    // Only the first segment starts with the headers that its format names.
+    let measured =
+        descriptor.check().and_then(|()| match descriptor.is_segment() && descriptor.offset > 0 {
+            true => Ok(content::Measure::default()),
+            false => content::measure(descriptor, data),
+        });
+    let (measure, data_bytes) = (measured.unwrap_or_default(), u32::try_from(data.len()).ok()?);
+    if descriptor.is_segment() {
+        descriptor.original_length = (data_bytes - measure.property_bytes).cast_signed();
+    }
+    Some(Call::Put(Put {
         target,
         options: *options,
         priority: descriptor.priority,
@@ -68,6 +135,37 @@ fn put(request: &mut link::Put, data_bytes: u32, context: &Context) -> Result<Ca
         correl_id: descriptor.correl_id,
         put_unix_ms,
         data_bytes,
+        property_bytes: measure.property_bytes,
+        has_compatible_properties: measure.is_compatible,
+        extras: extras(descriptor, data_bytes, measure, context),
+        refusal: measured.err(),
         place: None,
     }))
+}
+
+fn extras(
+    descriptor: &MessageDescriptor,
+    data_bytes: u32,
+    measure: content::Measure,
+    context: &Context,
+) -> Option<Arc<Extras>> {
+    let group = (descriptor.is_in_group() || descriptor.is_segment()).then(|| Group {
+        id: descriptor.group_id,
+        number: if descriptor.is_in_group() { descriptor.msg_seq_number } else { 1 },
+        offset: if descriptor.is_segment() { descriptor.offset } else { 0 },
+        flags: descriptor.msg_flags,
+        data_bytes: data_bytes - measure.property_bytes,
+    });
+    let wanted_reports = descriptor.wants_report().then(|| WantedReports {
+        options: descriptor.report,
+        header_bytes: measure.header_bytes,
+        // No other queue manager can be reached, so such a report is dropped, with a line in the log.
+        reply_to: if descriptor.reply_to_q_mgr == context.queue_manager {
+            descriptor.reply_to_q
+        } else {
+            Text::BLANK
+        },
+    });
+    (group.is_some() || wanted_reports.is_some())
+        .then(|| Arc::new(Extras { group, wanted_reports, report: None }))
 }

@@ -219,7 +219,10 @@ impl<D: Disk> Service<D> {
         let (mut offset, mut value, mut unreadable) = (extent.span().0, Vec::new(), Vec::new());
         for &(sequence, bytes) in bodies {
             match self.store.read(stored(Key::body(sequence)), &mut value) {
-                Ok(true) if value.len() == bytes as usize => self.arena.write(offset, &value),
+                // A message that has become a report keeps only the start of its body.
+                Ok(true) if value.len() >= bytes as usize => {
+                    self.arena.write(offset, &value[..bytes as usize])
+                }
                 Ok(_) => unreadable.push(sequence),
                 Err(error) => {
                     tracing::error!(

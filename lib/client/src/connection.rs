@@ -1,31 +1,113 @@
-//! A connection and its verbs.
+//! A connection: making and ending it, its unit of work and its signals. The verbs on queues are
+//! in [`crate::verbs`].
 
-use std::fmt;
+use std::collections::BTreeMap;
 use std::os::fd::BorrowedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{env, fmt};
 
-use mqi::{NameError, QueueManagerName, QueueName};
+use mqi::{Context, NameError, QueueManagerName};
 use protocol::home::Home;
 use protocol::ids::{ConnectionId, HandleId};
 use protocol::link::{self, Kind};
-use zerocopy::IntoBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
+use crate::keeper::Keeper;
 use crate::local::Local;
-use crate::session::{Reply, Session};
-use crate::{
-    CommandOutcome, Error, Get, MAX_MESSAGE_BYTES, Message, MessageDescriptor, OpenOptions,
-    PutOptions, Reason, Signal, Text,
-};
+use crate::session::{Parts, Reply, Session};
+use crate::signals::Signals;
+use crate::verbs::{Handle, IdMaker};
+use crate::{CommandOutcome, Error, Queue, Reason, Signal, Text};
 
 /// A connection to a queue manager. Dropping it backs out its unit of work, as dying would.
 pub struct Connection {
-    session: Session,
+    session: Arc<Mutex<Session>>,
+    /// Started by the first request that is posted.
+    keeper: Option<Keeper>,
+    /// Made on first use, since it takes three descriptors.
+    pub(crate) signals: Option<Signals>,
     queue_manager: QueueManagerName,
+    pub(crate) context: Context,
+    pub(crate) handles: BTreeMap<HandleId, Handle>,
+    /// The queue manager has one handle, which is open this many times.
+    pub(crate) manager_opens: usize,
+    pub(crate) ids: IdMaker,
+    pub(crate) unit: Unit,
+    /// Since the status was last asked for.
+    pub(crate) async_puts: u32,
+    /// The handle whose read-ahead has been posted.
+    pub(crate) reading_ahead: Option<HandleId>,
 }
 
-/// An open queue. Only the connection that opened it can use it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Queue(HandleId);
+/// What only the client knows of the unit of work.
+#[derive(Default)]
+pub(crate) struct Unit {
+    was_begun: bool,
+    /// Some handle's place in a group has to be kept or undone with it.
+    pub moved_in_group: bool,
+    /// It holds part of a logical message, and so cannot commit.
+    pub is_spoilt: bool,
+}
+
+/// How to connect, for more than [`Connection::connect`] says.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Connect {
+    queue_manager: String,
+    application: Option<String>,
+    home: Option<PathBuf>,
+}
+
+impl Connect {
+    /// An empty name means the default queue manager.
+    pub fn new(queue_manager: &str) -> Self {
+        Self { queue_manager: queue_manager.trim_end().to_owned(), application: None, home: None }
+    }
+
+    /// The name that messages and displays show, in place of the program's.
+    pub fn application(self, name: &str) -> Self {
+        Self { application: Some(name.to_owned()), ..self }
+    }
+
+    /// Connects.
+    pub fn connect(&self) -> Result<Connection, Error> {
+        let home = self
+            .home
+            .as_deref()
+            .map_or_else(Home::from_environment, Home::at)
+            .map_err(name_error)?;
+        let queue_manager = match self.queue_manager.parse() {
+            Err(NameError::Empty) => home
+                .default_queue_manager()
+                .ok_or_else(|| name_error("there is no default queue manager"))?,
+            parsed => parsed.map_err(name_error)?,
+        };
+        let folder = home.folder(queue_manager);
+        if !folder.exists() {
+            let home = home.path().display();
+            return Err(name_error(format!("there is no queue manager {queue_manager} in {home}")));
+        }
+        let mut random = [ConnectionId::default(); 2];
+        getrandom::fill(random.as_mut_bytes())
+            .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
+        let application = Text::truncating(&self.application.clone().unwrap_or_else(program_name));
+        let session = Session::start(Box::new(Local::new(folder, random[0])), application)?;
+        Ok(Connection {
+            context: session.context,
+            session: Arc::new(Mutex::new(session)),
+            keeper: None,
+            signals: None,
+            queue_manager,
+            handles: BTreeMap::new(),
+            manager_opens: 0,
+            ids: IdMaker::new(random[1].0),
+            unit: Unit::default(),
+            async_puts: 0,
+            reading_ahead: None,
+        })
+    }
+}
 
 /// What an MQSC command answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,30 +122,12 @@ pub struct CommandResponse {
 impl Connection {
     /// Connects to a queue manager under `$PAIRMQ_HOME`. An empty name means the default one.
     pub fn connect(queue_manager: &str) -> Result<Self, Error> {
-        Self::connect_to(&Home::from_environment().map_err(name_error)?, queue_manager)
+        Connect::new(queue_manager).connect()
     }
 
     /// Connects to a queue manager under `home`, whatever `$PAIRMQ_HOME` says.
     pub fn connect_in(home: &Path, queue_manager: &str) -> Result<Self, Error> {
-        Self::connect_to(&Home::at(home).map_err(name_error)?, queue_manager)
-    }
-
-    fn connect_to(home: &Home, name: &str) -> Result<Self, Error> {
-        let queue_manager = match name.trim_end().parse() {
-            Err(NameError::Empty) => home
-                .default_queue_manager()
-                .ok_or_else(|| name_error("there is no default queue manager"))?,
-            parsed => parsed.map_err(name_error)?,
-        };
-        let folder = home.folder(queue_manager);
-        if !folder.exists() {
-            let home = home.path().display();
-            return Err(name_error(format!("there is no queue manager {queue_manager} in {home}")));
-        }
-        let mut id = ConnectionId::default();
-        getrandom::fill(id.as_mut_bytes())
-            .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
-        Ok(Self { session: Session::start(Box::new(Local::new(folder, id)))?, queue_manager })
+        Connect { home: Some(home.to_owned()), ..Connect::new(queue_manager) }.connect()
     }
 
     /// The name of the queue manager.
@@ -71,106 +135,47 @@ impl Connection {
         self.queue_manager.as_str()
     }
 
-    /// Opens a queue (MQOPEN).
-    pub fn open(&mut self, queue: &str, options: OpenOptions) -> Result<Queue, Error> {
-        let open = link::Open { options, queue: queue_field(queue)? };
-        let reply = self.session.call((Kind::OPEN, Kind::OPENED), open.as_bytes(), &[])?;
-        Ok(Queue(reply.fixed))
-    }
-
-    /// Closes a queue (MQCLOSE). It cancels its signal, and leaves the unit of work as it is.
-    pub fn close(&mut self, queue: Queue) -> Result<(), Error> {
-        self.call_plainly(Kind::CLOSE, queue.0.as_bytes())?;
-        self.session.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
-        Ok(())
-    }
-
-    /// Puts a message (MQPUT), and writes its identifiers and context into `descriptor`.
-    /// Returns the warning, if there is one.
-    pub fn put(
-        &mut self,
-        queue: Queue,
-        descriptor: &mut MessageDescriptor,
-        options: PutOptions,
-        data: &[u8],
-    ) -> Result<Option<Reason>, Error> {
-        self.put_to((queue.0, Text::BLANK), descriptor, options, data)
-    }
-
-    /// Puts one message on a queue that need not be open (MQPUT1). See [`Self::put`].
-    pub fn put1(
-        &mut self,
-        queue: &str,
-        descriptor: &mut MessageDescriptor,
-        options: PutOptions,
-        data: &[u8],
-    ) -> Result<Option<Reason>, Error> {
-        self.put_to((HandleId::default(), queue_field(queue)?), descriptor, options, data)
-    }
-
-    fn put_to(
-        &mut self,
-        (handle, queue): (HandleId, Text<48>),
-        descriptor: &mut MessageDescriptor,
-        options: PutOptions,
-        data: &[u8],
-    ) -> Result<Option<Reason>, Error> {
-        if data.len() > MAX_MESSAGE_BYTES {
-            return Err(Reason::MSG_TOO_BIG_FOR_Q_MGR.into());
-        }
-        let put = link::Put { handle, options, queue, descriptor: *descriptor };
-        let done: link::PutDone =
-            self.session.call((Kind::PUT, Kind::PUT_DONE), put.as_bytes(), data)?.fixed;
-        (descriptor.msg_id, descriptor.correl_id) = (done.msg_id, done.correl_id);
-        self.session.context().stamp(descriptor, options, done.put_unix_ms);
-        Ok(warning(done.warning))
-    }
-
-    /// Gets or browses a message (MQGET).
-    pub fn get(&mut self, queue: Queue, get: &Get) -> Result<Message, Error> {
-        let tag = get.signal_tag();
-        if tag.is_some() {
-            // So that the lifeline never holds more than one notification for each handle.
-            self.session.receiver()?.collect();
-        }
-        let reply = self.session.call((Kind::GET, Kind::GOT), get.request(queue.0).as_bytes(), &[]);
-        if let (Some(tag), Err(error)) = (tag, &reply)
-            && error.reason() == Reason::SIGNAL_REQUEST_ACCEPTED
-        {
-            let sync = self.session.sync();
-            self.session.receiver()?.arm(sync, queue.0, tag);
-        }
-        let Reply::<link::Got> { fixed, data } = reply?;
-        let message = Message {
-            descriptor: fixed.descriptor,
-            data,
-            data_length: fixed.data_bytes as usize,
-            warning: warning(fixed.warning),
-        };
-        match fixed.warning {
-            Reason::TRUNCATED_MSG_FAILED => Err(Error::too_long(message)),
-            _ => Ok(message),
-        }
-    }
-
     /// The connection's `$RECEIVE`: a descriptor to poll, which is readable when
     /// [`Self::receive`] may have a signal.
     pub fn receive_fd(&mut self) -> Result<BorrowedFd<'_>, Error> {
-        Ok(self.session.receiver()?.descriptor())
+        Ok(self.receiver()?.descriptor())
     }
 
     /// The next signal that has fired. It never blocks.
     pub fn receive(&mut self) -> Option<Signal> {
-        self.session.signals.as_mut()?.next()
+        self.signals.as_mut()?.next()
     }
 
-    /// Commits the unit of work (MQCMIT). It returns once the persistent part is on disk.
+    /// Withdraws a queue's signal. If it has fired for a message, another getter's fires instead.
+    pub fn cancel_signal(&mut self, queue: Queue) -> Result<(), Error> {
+        self.call_plainly(Kind::CANCEL_SIGNAL, queue.0.as_bytes())?;
+        self.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
+        Ok(())
+    }
+
+    /// Begins a unit of work (MQBEGIN), which a put or get under syncpoint does anyway. Only the
+    /// queue manager takes part, so it always warns with 2121.
+    pub fn begin(&mut self) -> Result<Option<Reason>, Error> {
+        if !self.is_unit_empty()? || std::mem::replace(&mut self.unit.was_begun, true) {
+            return Err(Reason::UOW_IN_PROGRESS.into());
+        }
+        Ok(Some(Reason::NO_EXTERNAL_PARTICIPANTS))
+    }
+
+    /// Commits the unit of work (MQCMIT). It returns once the persistent part is on disk. If an
+    /// asynchronous put in it has failed, it is backed out instead, with 2003.
     pub fn commit(&mut self) -> Result<(), Error> {
-        self.call_plainly(Kind::COMMIT, &[])
+        if self.unit.is_spoilt {
+            return self.backout().and(Err(Reason::BACKED_OUT.into()));
+        }
+        let result = self.call_plainly(Kind::COMMIT, &[]);
+        self.end_unit(result.is_ok());
+        result
     }
 
     /// Backs out the unit of work (MQBACK).
     pub fn backout(&mut self) -> Result<(), Error> {
+        self.end_unit(false);
         self.call_plainly(Kind::BACKOUT, &[])
     }
 
@@ -192,10 +197,9 @@ impl Connection {
         }
         let (mut after, mut text) = (Text::BLANK, String::new());
         loop {
-            let Reply::<link::CommandDone> { fixed, data } = self.session.call(
+            let Reply::<link::CommandDone> { fixed, data } = self.call(
                 (Kind::COMMAND, Kind::COMMAND_DONE),
-                link::Command { after }.as_bytes(),
-                command.as_bytes(),
+                [link::Command { after }.as_bytes(), command.as_bytes(), &[]],
             )?;
             let outcome = link::COMMAND_OUTCOMES.get(fixed.outcome as usize);
             let outcome = *outcome.ok_or(Reason::UNEXPECTED_ERROR)?;
@@ -207,8 +211,59 @@ impl Connection {
         }
     }
 
-    fn call_plainly(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Error> {
-        self.session.call::<()>((kind, Kind::DONE), payload, &[]).map(|_| ())
+    fn end_unit(&mut self, was_committed: bool) {
+        if std::mem::take(&mut self.unit).moved_in_group {
+            self.handles.values_mut().for_each(|handle| handle.end_unit(was_committed));
+        }
+    }
+
+    pub(crate) fn is_unit_empty(&mut self) -> Result<bool, Error> {
+        match self.call_plainly(Kind::BEGIN, &[]) {
+            Err(error) if error.reason() == Reason::UOW_IN_PROGRESS => Ok(false),
+            result => result.map(|()| true),
+        }
+    }
+
+    pub(crate) fn session(&self) -> MutexGuard<'_, Session> {
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn receiver(&mut self) -> Result<&mut Signals, Error> {
+        let signals = match self.signals.take() {
+            Some(signals) => signals,
+            None => Signals::new(self.session().lifeline())
+                .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?,
+        };
+        Ok(self.signals.insert(signals))
+    }
+
+    pub(crate) fn call<Fixed: FromBytes>(
+        &mut self,
+        kinds: (Kind, Kind),
+        payload: Parts,
+    ) -> Result<Reply<Fixed>, Error> {
+        let result = self.session().call(kinds, payload);
+        result.inspect_err(|_| self.notice_end())
+    }
+
+    pub(crate) fn call_plainly(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Error> {
+        self.call::<()>((kind, Kind::DONE), [payload, &[], &[]]).map(|_| ())
+    }
+
+    pub(crate) fn post(&mut self, kind: Kind, payload: Parts) -> Result<(), Error> {
+        let keeper = match self.keeper.take() {
+            Some(keeper) => keeper,
+            None => Keeper::start(Arc::downgrade(&self.session))?,
+        };
+        let result = self.session().post(kind, payload);
+        self.keeper.insert(keeper).alert();
+        result.inspect_err(|_| self.notice_end())
+    }
+
+    fn notice_end(&mut self) {
+        if self.signals.is_some() && self.session().lifeline().is_none() {
+            self.signals.iter_mut().for_each(Signals::end);
+        }
     }
 }
 
@@ -218,17 +273,11 @@ impl fmt::Debug for Connection {
     }
 }
 
+fn program_name() -> String {
+    let program = env::args_os().next().unwrap_or_default();
+    Path::new(&program).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 fn name_error(cause: impl fmt::Display) -> Error {
     Error::because(Reason::Q_MGR_NAME_ERROR, cause)
-}
-
-fn queue_field(name: &str) -> Result<Text<48>, Error> {
-    match name.trim_end().parse::<QueueName>() {
-        Ok(name) => Ok(name.field()),
-        Err(error) => Err(Error::because(Reason::UNKNOWN_OBJECT_NAME, error)),
-    }
-}
-
-fn warning(reason: Reason) -> Option<Reason> {
-    (reason != Reason::NONE).then_some(reason)
 }

@@ -2,7 +2,8 @@
 //!
 //! A [`Connection`] numbers each request, keeps it until it is answered, and sends it again over a
 //! new link if a process of the queue manager dies. So a call returns its true result, and the
-//! caller never sees a takeover. The crate starts no thread and installs no signal handler.
+//! caller never sees a takeover. The crate installs no signal handler, and starts a thread only
+//! for a connection that puts asynchronously or reads ahead.
 //!
 //! ```no_run
 //! use pairmq_client::{Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions};
@@ -26,20 +27,22 @@
 
 mod connection;
 mod error;
-mod get;
+mod keeper;
 mod local;
 mod session;
 mod shared;
 mod signals;
 mod sockets;
+mod verbs;
 
-pub use connection::{CommandResponse, Connection, Queue};
+pub use connection::{CommandResponse, Connect, Connection};
+pub use content::{Properties, Property, PropertyDescriptor, Value, ValueType};
 pub use error::Error;
-pub use get::{Get, Message};
 pub use mqi::{
-    CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
-    Reason, Text,
+    Attribute, CloseOptions, CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor,
+    OpenOptions, PutOptions, Reason, Text,
 };
 pub use shared::{Blocking, ConnectionGuard, SharedConnection};
 pub use signals::Signal;
 pub use sockets::OpenSockets;
+pub use verbs::{AsyncStatus, Get, Message, Open, Opened, Placed, Put, Queue};

@@ -115,7 +115,7 @@ impl SharedMemory {
 }
 
 impl Stream for SharedMemory {
-    fn write_all(&mut self, mut parts: [&[u8]; 3]) -> Result<(), Broken> {
+    fn write_all(&mut self, mut parts: [&[u8]; 4]) -> Result<(), Broken> {
         loop {
             let mut written = self.duplex.write(&parts).map_err(|_| Broken)?;
             for part in &mut parts {

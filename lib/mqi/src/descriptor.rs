@@ -85,6 +85,18 @@ impl fmt::Debug for Id {
     }
 }
 
+impl<const BYTES: usize> Serialize for Text<BYTES> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0[..].serialize(serializer)
+    }
+}
+
+impl<'de, const BYTES: usize> Deserialize<'de> for Text<BYTES> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::read_from_bytes(&Vec::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
 // As three words, because serde walks an array byte by byte.
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -173,13 +185,39 @@ impl MessageDescriptor {
     pub const NOT_PERSISTENT: i32 = mq::MQPER_NOT_PERSISTENT;
     pub const PERSISTENT: i32 = mq::MQPER_PERSISTENT;
     pub const PERSISTENCE_AS_Q_DEF: i32 = mq::MQPER_PERSISTENCE_AS_Q_DEF;
+    pub const SEGMENTATION_ALLOWED: i32 = mq::MQMF_SEGMENTATION_ALLOWED;
+    pub const SEGMENT: i32 = mq::MQMF_SEGMENT;
+    pub const LAST_SEGMENT: i32 = mq::MQMF_LAST_SEGMENT;
+    pub const MSG_IN_GROUP: i32 = mq::MQMF_MSG_IN_GROUP;
+    pub const LAST_MSG_IN_GROUP: i32 = mq::MQMF_LAST_MSG_IN_GROUP;
     /// `MQFMT_STRING`
     pub const FORMAT_STRING: Text<8> = Text(*b"MQSTR   ");
 
+    /// Whether the flags make it part of a group of logical messages.
+    pub fn is_in_group(&self) -> bool {
+        self.msg_flags & (Self::MSG_IN_GROUP | Self::LAST_MSG_IN_GROUP) != 0
+    }
+
+    /// Whether the flags make it a segment of a logical message.
+    pub fn is_segment(&self) -> bool {
+        self.msg_flags & (Self::SEGMENT | Self::LAST_SEGMENT) != 0
+    }
+
+    /// Whether it asks for a report that this queue manager makes.
+    pub fn wants_report(&self) -> bool {
+        self.report & (mq::MQRO_COA | mq::MQRO_COD | mq::MQRO_EXPIRATION) != 0
+    }
+
     /// Fails with the reason that a put of this descriptor gets.
     pub fn check(&self) -> Result<(), Reason> {
-        let reports = mq::MQRO_COA | mq::MQRO_COD | mq::MQRO_EXCEPTION | mq::MQRO_EXPIRATION;
-        let wants_answer = self.msg_type == mq::MQMT_REQUEST || self.report & reports != 0;
+        let wants_answer = self.msg_type == mq::MQMT_REQUEST
+            || self.wants_report()
+            || self.report & mq::MQRO_EXCEPTION != 0;
+        let known_flags = Self::SEGMENTATION_ALLOWED
+            | Self::SEGMENT
+            | Self::LAST_SEGMENT
+            | Self::MSG_IN_GROUP
+            | Self::LAST_MSG_IN_GROUP;
         let within = |value: i32, first: i32, last: i32| (first..=last).contains(&value);
         let checks = [
             (
@@ -191,6 +229,15 @@ impl MessageDescriptor {
             (self.priority >= Self::PRIORITY_AS_Q_DEF, Reason::PRIORITY_ERROR),
             (within(self.persistence, 0, Self::PERSISTENCE_AS_Q_DEF), Reason::PERSISTENCE_ERROR),
             (!wants_answer || !self.reply_to_q.trimmed().is_empty(), Reason::MISSING_REPLY_TO_Q),
+            (
+                self.msg_flags & mq::MQMF_REJECT_UNSUP_MASK & !known_flags == 0,
+                Reason::MSG_FLAGS_ERROR,
+            ),
+            (
+                !self.is_in_group() || within(self.msg_seq_number, 1, 999_999_999),
+                Reason::MSG_SEQ_NUMBER_ERROR,
+            ),
+            (!self.is_segment() || within(self.offset, 0, 999_999_999), Reason::OFFSET_ERROR),
         ];
         checks.into_iter().try_for_each(|(holds, reason)| if holds { Ok(()) } else { Err(reason) })
     }
@@ -209,11 +256,11 @@ pub struct Context {
 impl Context {
     /// Sets the context fields that `options` leave to the queue manager.
     pub fn stamp(&self, descriptor: &mut MessageDescriptor, options: PutOptions, unix_ms: i64) {
-        if options.has(PutOptions::SET_ALL_CONTEXT) {
+        if options.has(PutOptions::ALL_CONTEXT) {
             return;
         }
         let anonymous = options.has(PutOptions::NO_CONTEXT);
-        if !options.has(PutOptions::SET_IDENTITY_CONTEXT) {
+        if !options.has(PutOptions::IDENTITY_CONTEXT) {
             descriptor.user_identifier = if anonymous { Text::BLANK } else { self.user };
             descriptor.accounting_token = [0; 32];
             descriptor.appl_identity_data = Text::BLANK;

@@ -4,14 +4,16 @@
 #[cfg(target_endian = "big")]
 compile_error!("PairMQ's formats are little-endian, and it keeps them in native integers");
 
+mod attribute;
 mod descriptor;
 mod name;
 mod options;
 mod reason;
 
+pub use attribute::Attribute;
 pub use descriptor::{Context, Id, MessageDescriptor, Text};
 pub use name::{NameError, QueueManagerName, QueueName};
-pub use options::{GetOptions, OpenOptions, PutOptions};
+pub use options::{CloseOptions, GetOptions, OpenOptions, PutOptions};
 pub use reason::Reason;
 
 /// The largest value of MAXMSGL.

@@ -1,4 +1,4 @@
-//! The option words of MQOPEN, MQPUT and MQGET, and the combinations that are valid.
+//! The option words of MQOPEN, MQCLOSE, MQPUT and MQGET, and the combinations that are valid.
 
 use std::ops::BitOr;
 
@@ -29,6 +29,12 @@ macro_rules! options {
                 self.0 & options.0 != 0
             }
 
+            /// These options, less any of `options`.
+            #[must_use]
+            pub fn without(self, options: Self) -> Self {
+                Self(self.0 & !options.0)
+            }
+
             fn at_most_one_of_each(self, groups: &[Self]) -> Result<(), Reason> {
                 let clash = groups.iter().any(|group| (self.0 & group.0).count_ones() > 1);
                 if clash || self.0 & !Self::KNOWN != 0 { Err(Reason::OPTIONS_ERROR) } else { Ok(()) }
@@ -53,9 +59,33 @@ options! {
         INPUT_EXCLUSIVE = MQOO_INPUT_EXCLUSIVE,
         BROWSE = MQOO_BROWSE,
         OUTPUT = MQOO_OUTPUT,
+        INQUIRE = MQOO_INQUIRE,
+        SET = MQOO_SET,
+        SAVE_ALL_CONTEXT = MQOO_SAVE_ALL_CONTEXT,
+        PASS_IDENTITY_CONTEXT = MQOO_PASS_IDENTITY_CONTEXT,
+        PASS_ALL_CONTEXT = MQOO_PASS_ALL_CONTEXT,
         SET_IDENTITY_CONTEXT = MQOO_SET_IDENTITY_CONTEXT,
         SET_ALL_CONTEXT = MQOO_SET_ALL_CONTEXT,
+        ALTERNATE_USER_AUTHORITY = MQOO_ALTERNATE_USER_AUTHORITY,
         FAIL_IF_QUIESCING = MQOO_FAIL_IF_QUIESCING,
+        BIND_ON_OPEN = MQOO_BIND_ON_OPEN,
+        BIND_NOT_FIXED = MQOO_BIND_NOT_FIXED,
+        BIND_ON_GROUP = MQOO_BIND_ON_GROUP,
+        RESOLVE_NAMES = MQOO_RESOLVE_NAMES,
+        RESOLVE_LOCAL_Q = MQOO_RESOLVE_LOCAL_Q,
+        CO_OP = MQOO_CO_OP,
+        READ_AHEAD = MQOO_READ_AHEAD,
+        NO_READ_AHEAD = MQOO_NO_READ_AHEAD,
+        NO_MULTICAST = MQOO_NO_MULTICAST,
+    }
+}
+
+options! {
+    /// How a queue is closed (`MQCO_*`).
+    CloseOptions {
+        DELETE = MQCO_DELETE,
+        DELETE_PURGE = MQCO_DELETE_PURGE,
+        QUIESCE = MQCO_QUIESCE,
     }
 }
 
@@ -68,9 +98,16 @@ options! {
         NEW_CORREL_ID = MQPMO_NEW_CORREL_ID,
         DEFAULT_CONTEXT = MQPMO_DEFAULT_CONTEXT,
         NO_CONTEXT = MQPMO_NO_CONTEXT,
+        PASS_IDENTITY_CONTEXT = MQPMO_PASS_IDENTITY_CONTEXT,
+        PASS_ALL_CONTEXT = MQPMO_PASS_ALL_CONTEXT,
         SET_IDENTITY_CONTEXT = MQPMO_SET_IDENTITY_CONTEXT,
         SET_ALL_CONTEXT = MQPMO_SET_ALL_CONTEXT,
+        ALTERNATE_USER_AUTHORITY = MQPMO_ALTERNATE_USER_AUTHORITY,
         FAIL_IF_QUIESCING = MQPMO_FAIL_IF_QUIESCING,
+        LOGICAL_ORDER = MQPMO_LOGICAL_ORDER,
+        ASYNC_RESPONSE = MQPMO_ASYNC_RESPONSE,
+        SYNC_RESPONSE = MQPMO_SYNC_RESPONSE,
+        RESOLVE_LOCAL_Q = MQPMO_RESOLVE_LOCAL_Q,
     }
 }
 
@@ -84,9 +121,19 @@ options! {
         BROWSE_NEXT = MQGMO_BROWSE_NEXT,
         BROWSE_MSG_UNDER_CURSOR = MQGMO_BROWSE_MSG_UNDER_CURSOR,
         MSG_UNDER_CURSOR = MQGMO_MSG_UNDER_CURSOR,
+        LOCK = MQGMO_LOCK,
         ACCEPT_TRUNCATED_MSG = MQGMO_ACCEPT_TRUNCATED_MSG,
         SET_SIGNAL = MQGMO_SET_SIGNAL,
         FAIL_IF_QUIESCING = MQGMO_FAIL_IF_QUIESCING,
+        CONVERT = MQGMO_CONVERT,
+        LOGICAL_ORDER = MQGMO_LOGICAL_ORDER,
+        COMPLETE_MSG = MQGMO_COMPLETE_MSG,
+        ALL_MSGS_AVAILABLE = MQGMO_ALL_MSGS_AVAILABLE,
+        ALL_SEGMENTS_AVAILABLE = MQGMO_ALL_SEGMENTS_AVAILABLE,
+        PROPERTIES_FORCE_MQRFH2 = MQGMO_PROPERTIES_FORCE_MQRFH2,
+        NO_PROPERTIES = MQGMO_NO_PROPERTIES,
+        PROPERTIES_IN_HANDLE = MQGMO_PROPERTIES_IN_HANDLE,
+        PROPERTIES_COMPATIBILITY = MQGMO_PROPERTIES_COMPATIBILITY,
     }
 }
 
@@ -101,22 +148,59 @@ impl OpenOptions {
 
     /// Fails with 2046 if an option is unknown, two clash, or they allow nothing.
     pub fn check(self) -> Result<(), Reason> {
-        let sets_context = self.has(Self::SET_IDENTITY_CONTEXT | Self::SET_ALL_CONTEXT);
-        let allows_something = self.has(Self::INPUT | Self::BROWSE | Self::OUTPUT);
-        if !allows_something || (sets_context && !self.has(Self::OUTPUT)) {
+        let context = Self::PASS_IDENTITY_CONTEXT
+            | Self::PASS_ALL_CONTEXT
+            | Self::SET_IDENTITY_CONTEXT
+            | Self::SET_ALL_CONTEXT;
+        let is_sound = self
+            .has(Self::INPUT | Self::BROWSE | Self::OUTPUT | Self::INQUIRE | Self::SET)
+            && (self.has(Self::OUTPUT) || !self.has(context))
+            && (self.is_input() || !self.has(Self::SAVE_ALL_CONTEXT));
+        if !is_sound {
             return Err(Reason::OPTIONS_ERROR);
         }
-        self.at_most_one_of_each(&[Self::INPUT])
+        self.at_most_one_of_each(&[
+            Self::INPUT,
+            Self::BIND_ON_OPEN | Self::BIND_NOT_FIXED | Self::BIND_ON_GROUP,
+            Self::READ_AHEAD | Self::NO_READ_AHEAD,
+        ])
+    }
+
+    /// Fails unless a handle opened like this may put with that context.
+    pub fn check_context(self, put: PutOptions) -> Result<(), Reason> {
+        let set_identity = Self::SET_ALL_CONTEXT | Self::SET_IDENTITY_CONTEXT;
+        let pass_all = Self::SET_ALL_CONTEXT | Self::PASS_ALL_CONTEXT;
+        let pass_identity = set_identity | pass_all | Self::PASS_IDENTITY_CONTEXT;
+        let needs = [
+            (PutOptions::SET_ALL_CONTEXT, Self::SET_ALL_CONTEXT, Reason::NOT_OPEN_FOR_SET_ALL),
+            (PutOptions::SET_IDENTITY_CONTEXT, set_identity, Reason::NOT_OPEN_FOR_SET_IDENT),
+            (PutOptions::PASS_ALL_CONTEXT, pass_all, Reason::NOT_OPEN_FOR_PASS_ALL),
+            (PutOptions::PASS_IDENTITY_CONTEXT, pass_identity, Reason::NOT_OPEN_FOR_PASS_IDENT),
+        ];
+        let unmet =
+            needs.into_iter().find(|&(option, needed, _)| put.has(option) && !self.has(needed));
+        unmet.map_or(Ok(()), |(_, _, reason)| Err(reason))
+    }
+}
+
+impl CloseOptions {
+    /// Fails with 2046 if an option is unknown or two clash.
+    pub fn check(self) -> Result<(), Reason> {
+        self.at_most_one_of_each(&[Self::DELETE | Self::DELETE_PURGE])
     }
 }
 
 impl PutOptions {
+    pub(crate) const ALL_CONTEXT: Self = Self(Self::PASS_ALL_CONTEXT.0 | Self::SET_ALL_CONTEXT.0);
+    pub(crate) const IDENTITY_CONTEXT: Self =
+        Self(Self::PASS_IDENTITY_CONTEXT.0 | Self::SET_IDENTITY_CONTEXT.0);
+
     /// Fails with 2046 if an option is unknown or two clash.
     pub fn check(self) -> Result<(), Reason> {
-        let sets_context = Self::SET_IDENTITY_CONTEXT | Self::SET_ALL_CONTEXT;
         self.at_most_one_of_each(&[
             Self::SYNCPOINT | Self::NO_SYNCPOINT,
-            Self::DEFAULT_CONTEXT | Self::NO_CONTEXT | sets_context,
+            Self::DEFAULT_CONTEXT | Self::NO_CONTEXT | Self::ALL_CONTEXT | Self::IDENTITY_CONTEXT,
+            Self::ASYNC_RESPONSE | Self::SYNC_RESPONSE,
         ])
     }
 }
@@ -135,14 +219,29 @@ impl GetOptions {
         self.has(Self::BROWSE_MSG_UNDER_CURSOR | Self::MSG_UNDER_CURSOR)
     }
 
+    /// Those of the options that ask for a whole group or logical message to be there.
+    pub fn wholeness(self) -> Self {
+        Self(
+            self.0
+                & (Self::COMPLETE_MSG | Self::ALL_MSGS_AVAILABLE | Self::ALL_SEGMENTS_AVAILABLE).0,
+        )
+    }
+
     /// Fails with 2046 if an option is unknown or two clash.
     pub fn check(self) -> Result<(), Reason> {
+        if self.has(Self::LOCK) && !self.is_browse() {
+            return Err(Reason::OPTIONS_ERROR);
+        }
         let syncpoint = Self::SYNCPOINT | Self::SYNCPOINT_IF_PERSISTENT;
         self.at_most_one_of_each(&[
             syncpoint | Self::NO_SYNCPOINT,
             syncpoint | Self::BROWSE,
             Self::BROWSE | Self::MSG_UNDER_CURSOR,
             Self::SET_SIGNAL | Self::MSG_UNDER_CURSOR | Self::BROWSE_MSG_UNDER_CURSOR,
+            Self::PROPERTIES_FORCE_MQRFH2
+                | Self::NO_PROPERTIES
+                | Self::PROPERTIES_IN_HANDLE
+                | Self::PROPERTIES_COMPATIBILITY,
         ])
     }
 }

@@ -43,7 +43,7 @@ pub use error::SyntaxError;
 pub use pattern::NamePattern;
 pub use response::Response;
 pub use script::{Script, Statement};
-pub use selectors::{Inquired, settable_text_bytes};
+pub use selectors::settable_text_bytes;
 pub use stored::StoredError;
 pub use table::{Attribute, Effect, Kind, ObjectType};
 pub use value::{Value, ValueRef, printable};

@@ -1,6 +1,7 @@
 //! Attributes as MQINQ gives them and MQSET takes them: by selector, with numbers for words.
 
 use libmqm_sys::*;
+use mqi::Attribute as Inquired;
 use mqi::Reason;
 
 use crate::display::current_value;
@@ -32,19 +33,6 @@ const SETTABLE: &[(i32, i32)] = &[
     (MQIA_TRIGGER_MSG_PRIORITY, MQRC_TRIGGER_MSG_PRIORITY_ERR),
     (MQIA_TRIGGER_TYPE, MQRC_TRIGGER_TYPE_ERROR),
 ];
-
-/// The value of an attribute in the MQI.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub enum Inquired {
-    Integer(i32),
-    /// Padded with blanks to the attribute's length.
-    Text(Vec<u8>),
-    /// Only another type of queue has it, which MQINQ reports with warning 2068. It then gives
-    /// this many asterisks for text, and `MQIAV_NOT_APPLICABLE` for a number.
-    NotApplicable {
-        text_bytes: Option<usize>,
-    },
-}
 
 impl Attributes {
     /// What MQINQ gives for one selector. `live` is as in [`crate::Display::render`].

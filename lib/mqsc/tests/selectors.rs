@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use libmqm_sys::*;
 use mqi::Reason;
-use pairmq_mqsc::Inquired::{Integer, NotApplicable, Text};
+use mqi::Attribute::{Integer, NotApplicable, Text};
 use pairmq_mqsc::ObjectType::{AliasQueue, LocalQueue, QueueManager};
-use pairmq_mqsc::{Attributes, Changes, Inquired, ObjectType, Value, settable_text_bytes};
+use pairmq_mqsc::{Attributes, Changes, ObjectType, Value, settable_text_bytes};
 
-fn inquire(object: &Attributes, selector: i32) -> Result<Inquired, Reason> {
+fn inquire(object: &Attributes, selector: i32) -> Result<mqi::Attribute, Reason> {
     object
         .inquire("NAME", selector, &|keyword| (keyword == "CURDEPTH").then_some(Value::Integer(3)))
 }
 
-fn text(text: &str, bytes: usize) -> Inquired {
+fn text(text: &str, bytes: usize) -> mqi::Attribute {
     Text(format!("{text:bytes$}").into_bytes())
 }
 

@@ -1,11 +1,17 @@
 //! What agents and the other processes say to the controller, and what it says back.
 
-use mqi::{CommandOutcome, GetOptions, Id, OpenOptions, PutOptions, QueueName, Reason};
+use std::sync::Arc;
+
+use mqi::{
+    Attribute, CloseOptions, CommandOutcome, GetOptions, Id, OpenOptions, PutOptions, QueueName,
+    Reason,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
+use crate::message::{Extras, Report};
 use crate::settings::Settings;
 use crate::stored::Key;
 
@@ -28,6 +34,8 @@ messages! {
         Call { link: LinkId, sync: SyncId, call: Call },
         /// The client has the reply, so the body that it names may go.
         Acknowledge { link: LinkId, sync: SyncId },
+        /// The answer to [`FromController::Examine`].
+        Examined { link: LinkId, sync: SyncId, sequence: Sequence, is_selected: bool },
         Lease { request: u32, arena: ArenaId, bytes: u32 },
         Return { lease: LeaseId },
 
@@ -61,6 +69,8 @@ messages! {
         Reply { link: LinkId, sync: SyncId, reply: Reply },
         /// The call was not accepted yet. The agent sends it again.
         Again { link: LinkId, sync: SyncId, when: Again },
+        /// A get waits to hear whether its handle's selector takes this message.
+        Examine { link: LinkId, sync: SyncId, selector: String, message: Delivery },
         Leased { request: u32, result: Grant },
         Job { lane: Lane, number: JobNumber, job: Job },
         Settled { leftover: Leftover, found: Found },
@@ -84,10 +94,17 @@ messages! {
     }
 
     pub enum Call {
-        Open { queue: QueueName, options: OpenOptions },
-        Close { handle: HandleId },
+        Open(Open),
+        Close { handle: HandleId, options: CloseOptions },
         Put(Put),
         Get(Get),
+        ReadAhead(Get),
+        Unlock { handle: HandleId },
+        CancelSignal { handle: HandleId },
+        Inquire { handle: HandleId, selectors: Vec<i32> },
+        Set { handle: HandleId, values: Vec<(i32, Attribute)> },
+        TakeAsyncTally,
+        Begin,
         Commit,
         Backout,
         Disconnect,
@@ -95,6 +112,14 @@ messages! {
         Command { text: String, after: Option<String> },
         /// The agent found the request wrong. It is still numbered and answered like any other.
         Invalid(Reason),
+    }
+
+    pub struct Open {
+        pub queue: QueueName,
+        pub options: OpenOptions,
+        /// For a model: the new queue's name, or its start and a `*`.
+        pub dynamic_name: String,
+        pub selector: Option<String>,
     }
 
     #[derive(Copy, Eq, Hash)]
@@ -113,6 +138,13 @@ messages! {
         pub correl_id: Id,
         pub put_unix_ms: i64,
         pub data_bytes: u32,
+        /// How much of the data is properties.
+        pub property_bytes: u32,
+        /// Whether PROPCTL(COMPAT) shows them.
+        pub has_compatible_properties: bool,
+        pub extras: Option<Arc<Extras>>,
+        /// Why the agent would have it fail. It may be a repeat of a put that did not.
+        pub refusal: Option<Reason>,
         /// None while the agent does not know which arena the body belongs in.
         pub place: Option<Place>,
     }
@@ -125,7 +157,28 @@ messages! {
         pub wait_ms: Option<u32>,
         pub msg_id: Id,
         pub correl_id: Id,
+        pub group: Option<GroupMatch>,
+        pub token: Option<Token>,
         pub buffer_bytes: u32,
+        /// The application can take properties apart from the data.
+        pub has_handle: bool,
+        /// A browse within a group, which leaves the cursor at the group's start.
+        pub keeps_cursor: bool,
+    }
+
+    /// [`Id::NONE`] and None match any.
+    #[derive(Copy)]
+    pub struct GroupMatch {
+        pub id: Id,
+        pub number: Option<i32>,
+        pub offset: Option<i32>,
+    }
+
+    /// Names one message for as long as the incarnation lasts.
+    #[derive(Copy)]
+    pub struct Token {
+        pub sequence: Sequence,
+        pub slot: u32,
     }
 
     /// Where a body lies within a lease.
@@ -146,14 +199,36 @@ messages! {
     pub enum Reply {
         Done,
         Failed(Reason),
-        Opened(HandleId),
+        Opened(Opened),
         Put(Receipt),
         Got(Delivery),
+        Batch(Vec<Delivery>),
+        Attributes(Vec<Attribute>),
+        AsyncTally(AsyncTally),
         Command { outcome: CommandOutcome, text: String, more: Option<String> },
     }
 
     #[derive(Copy)]
+    pub struct Opened {
+        pub handle: HandleId,
+        pub name: QueueName,
+        pub resolved: QueueName,
+        pub puts_async: bool,
+        pub reads_ahead: bool,
+    }
+
+    /// The asynchronous puts that did not simply succeed.
+    #[derive(Copy, Default)]
+    pub struct AsyncTally {
+        pub warned: u32,
+        pub failed: u32,
+        pub first: Option<(Reason, Option<QueueName>)>,
+    }
+
+    #[derive(Copy)]
     pub struct Receipt {
+        /// The queue behind an alias.
+        pub resolved: Option<QueueName>,
         pub warning: Reason,
         pub msg_id: Id,
         pub correl_id: Id,
@@ -165,6 +240,16 @@ messages! {
     pub struct Delivery {
         pub warning: Reason,
         pub body: Extent,
+        /// The length that the application sees.
+        pub data_bytes: u32,
+        pub has_properties: bool,
+        pub presentation: Presentation,
+        /// It starts a logical message that was asked for whole.
+        pub has_more_segments: bool,
+        /// It was got in a unit of work of the client's own, for the sake of those segments.
+        pub began_unit: bool,
+        pub token: Token,
+        pub report: Option<Report>,
         pub msg_id: Id,
         pub correl_id: Id,
         pub priority: u8,
@@ -173,8 +258,18 @@ messages! {
         pub expiry: i32,
     }
 
+    /// What the application gets of a message's properties.
+    #[derive(Copy, Eq)]
+    pub enum Presentation {
+        /// Their MQRFH2, in front of the data.
+        AsStored,
+        Without,
+        Apart,
+    }
+
     #[derive(Copy)]
     pub enum Again {
+        Now,
         /// With the body written into this arena.
         Into(ArenaId),
         /// In a moment, when the journal or a cache manager has caught up.
@@ -277,5 +372,19 @@ impl Extent {
     /// The offset and the length, for addressing a mapped arena.
     pub fn span(&self) -> (usize, usize) {
         (usize::try_from(self.offset).expect("an arena fits in memory"), self.bytes as usize)
+    }
+}
+
+impl GroupMatch {
+    /// The group and the place in it, if nothing is left open.
+    pub fn whole_place(self) -> Option<(Id, (i32, i32))> {
+        Some((self.id, (self.number?, self.offset?))).filter(|(id, _)| !id.is_none())
+    }
+}
+
+impl Get {
+    /// Whether it needs no search.
+    pub fn names_message(&self) -> bool {
+        self.token.is_some() || self.group.and_then(GroupMatch::whole_place).is_some()
     }
 }

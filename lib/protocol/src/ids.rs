@@ -58,6 +58,11 @@ id! {
     pub struct HandleId(pub u32);
 }
 
+impl HandleId {
+    /// The queue manager itself, which needs no opening.
+    pub const MANAGER: Self = Self(i32::MAX as u32);
+}
+
 id! {
     /// One generation of the memory that holds bodies: the journal's, or a cache instance's.
     pub struct ArenaId { pub instance: u16, pub generation: u32 }

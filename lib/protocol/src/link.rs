@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use mqi::{
-    CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions,
-    Reason, Text,
+    CloseOptions, CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor,
+    OpenOptions, PutOptions, Reason, Text,
 };
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -22,6 +22,9 @@ pub const MAX_COMMAND_BYTES: usize = 32 * 1024;
 
 /// A client acknowledges a reply of this size at once. Its next request does for a smaller one.
 pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
+
+/// The bodies in one batch that is read ahead, which then fits in a link while nobody reads it.
+pub const READ_AHEAD_BYTES: usize = 48 * 1024;
 
 /// How long a new incarnation remembers how each old connection's last durable request ended.
 pub const OUTCOME_KEPT: Duration = Duration::from_secs(3600);
@@ -82,8 +85,36 @@ layouts! {
         pub application: Text<28>,
     }
 
+    /// A selection string may follow, in UTF-8.
     pub struct Open {
         pub options: OpenOptions,
+        pub queue: Text<48>,
+        pub dynamic_name: Text<48>,
+    }
+
+    pub struct Opened {
+        pub handle: HandleId,
+        pub flags: u32,
+        pub name: Text<48>,
+        pub resolved: Text<48>,
+    }
+
+    pub struct Close {
+        pub handle: HandleId,
+        pub options: CloseOptions,
+    }
+
+    pub struct Token {
+        pub sequence: u64,
+        pub slot: u32,
+        pub reserved: u32,
+    }
+
+    /// How the asynchronous puts went that did not simply succeed.
+    pub struct Tally {
+        pub warned: u32,
+        pub failed: u32,
+        pub reason: Reason,
         pub queue: Text<48>,
     }
 
@@ -97,13 +128,20 @@ layouts! {
     }
 
     pub struct Get {
+        pub token: Token,
         pub handle: HandleId,
         pub options: GetOptions,
+        pub flags: u32,
         /// Negative waits without limit.
         pub wait_ms: i32,
         pub buffer_bytes: u32,
+        /// These two match any if negative.
+        pub number: i32,
+        pub offset: i32,
+        pub reserved: u32,
         pub msg_id: Id,
         pub correl_id: Id,
+        pub group_id: Id,
     }
 
     /// MQSC follows, in UTF-8.
@@ -118,12 +156,17 @@ layouts! {
         pub put_unix_ms: i64,
         pub msg_id: Id,
         pub correl_id: Id,
+        /// Blank unless the put named an alias.
+        pub resolved: Text<48>,
     }
 
-    /// As much of the data follows as the buffer takes.
+    /// As much of the data follows as the buffer takes, or all if properties are to be taken out.
     pub struct Got {
+        pub token: Token,
         pub warning: Reason,
+        /// The length that the application sees.
         pub data_bytes: u32,
+        pub flags: u32,
         pub descriptor: MessageDescriptor,
     }
 
@@ -153,7 +196,7 @@ impl Kind {
     pub const ATTACH: Self = Self(1);
     /// [`Open`]
     pub const OPEN: Self = Self(2);
-    /// [`HandleId`]
+    /// [`Close`]
     pub const CLOSE: Self = Self(3);
     /// [`Put`]
     pub const PUT: Self = Self(4);
@@ -166,6 +209,19 @@ impl Kind {
     pub const COMMAND: Self = Self(9);
     /// Has no reply, and the sync ID of the reply that it acknowledges.
     pub const ACKNOWLEDGE: Self = Self(10);
+    /// [`Get`]
+    pub const READ_AHEAD: Self = Self(11);
+    /// [`HandleId`]
+    pub const UNLOCK: Self = Self(12);
+    /// [`HandleId`]
+    pub const CANCEL_SIGNAL: Self = Self(13);
+    /// [`HandleId`], then 32-bit selectors.
+    pub const INQUIRE: Self = Self(14);
+    /// [`HandleId`], then a [`crate::attribute_list`].
+    pub const SET: Self = Self(15);
+    pub const ASYNC_TALLY: Self = Self(16);
+    /// Fails if the unit of work holds anything.
+    pub const BEGIN: Self = Self(17);
 
     /// [`mqi::Context`]
     pub const ATTACHED: Self = Self(101);
@@ -175,7 +231,7 @@ impl Kind {
     pub const DONE: Self = Self(103);
     /// [`Reason`]
     pub const FAILED: Self = Self(104);
-    /// [`HandleId`]
+    /// [`Opened`]
     pub const OPENED: Self = Self(105);
     /// [`PutDone`]
     pub const PUT_DONE: Self = Self(106);
@@ -185,6 +241,30 @@ impl Kind {
     pub const COMMAND_DONE: Self = Self(108);
     /// [`Reason`]. Answers an attach.
     pub const REFUSED: Self = Self(109);
+    /// Whole [`Self::GOT`] frames.
+    pub const BATCH: Self = Self(110);
+    /// A [`crate::attribute_list`].
+    pub const ATTRIBUTES: Self = Self(111);
+    /// [`Tally`]
+    pub const TALLY: Self = Self(112);
+}
+
+impl Opened {
+    pub const PUTS_ASYNC: u32 = 1;
+    pub const READS_AHEAD: u32 = 2;
+}
+
+impl Get {
+    pub const BY_TOKEN: u32 = 1;
+    pub const HAS_HANDLE: u32 = 2;
+    pub const KEEPS_CURSOR: u32 = 4;
+}
+
+impl Got {
+    pub const DROP_PROPERTIES: u32 = 1;
+    pub const DETACH_PROPERTIES: u32 = 2;
+    pub const HAS_MORE_SEGMENTS: u32 = 4;
+    pub const BEGAN_UNIT: u32 = 8;
 }
 
 impl Greeting {

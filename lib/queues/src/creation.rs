@@ -6,9 +6,9 @@ use protocol::stored::Key;
 
 use crate::stored;
 
-/// The queue that a definition takes its other attributes from.
-pub fn default_queue() -> QueueName {
-    "SYSTEM.DEFAULT.LOCAL.QUEUE".parse().expect("the name is valid")
+/// The queue that a definition of this type takes its other attributes from.
+pub fn default_queue(object_type: ObjectType) -> QueueName {
+    object_type.default_object().parse().expect("the name is valid")
 }
 
 /// The journal entries of a new queue manager. `random` is where its numbers start, so that one
@@ -19,32 +19,40 @@ pub fn new_queue_manager(
     unix_ms: i64,
     random: u64,
 ) -> Vec<(Key, Vec<u8>)> {
-    let [mut manager, queue] = [ObjectType::QueueManager, ObjectType::LocalQueue].map(|kind| {
-        let mut attributes = Attributes::new(kind);
+    let new = |object_type: ObjectType| {
+        let mut attributes = Attributes::new(object_type);
         stamp(&mut attributes, CREATED, unix_ms);
         stamp(&mut attributes, ALTERED, unix_ms);
         attributes
-    });
+    };
+    let mut manager = new(ObjectType::QueueManager);
     if let Some(changes) = changes {
         manager.apply(changes);
     }
     let id = format!("{name:.28}_{}_{}", manager.text("CRDATE"), manager.text("CRTIME"));
     manager.set("QMID", Value::Text(id));
-    let first_number = (random >> 2) | 1 << 32;
-    vec![
-        (Key::COUNTER, stored::counter(first_number)),
-        (Key::MANAGER, stored::object(name.field(), &manager)),
-        (Key::queue(first_number), stored::object(default_queue().field(), &queue)),
-    ]
+    let mut number = (random >> 2) | 1 << 32;
+    let mut entries = vec![(Key::MANAGER, stored::object(name.field(), &manager))];
+    for &object_type in ObjectType::QUEUES {
+        number += 1;
+        entries.push((
+            Key::queue(number),
+            stored::object(default_queue(object_type).field(), &new(object_type)),
+        ));
+    }
+    entries.push((Key::COUNTER, stored::counter(number)));
+    entries
 }
 
 pub const CREATED: [&str; 2] = ["CRDATE", "CRTIME"];
 pub const ALTERED: [&str; 2] = ["ALTDATE", "ALTTIME"];
 
-/// Sets a date and a time, in UTC.
+/// Sets a date and a time, in UTC, if this type of object has them.
 pub fn stamp(attributes: &mut Attributes, keywords: [&str; 2], unix_ms: i64) {
     let moment = jiff::Timestamp::from_millisecond(unix_ms).unwrap_or_default();
     for (keyword, layout) in keywords.into_iter().zip(["%Y-%m-%d", "%H.%M.%S"]) {
-        attributes.set(keyword, Value::Text(moment.strftime(layout).to_string()));
+        if attributes.get(keyword).is_some() {
+            attributes.set(keyword, Value::Text(moment.strftime(layout).to_string()));
+        }
     }
 }

@@ -6,13 +6,16 @@
 //! | Manager | 0 | a 48-byte name, then its attributes as `mqsc` stores them |
 //! | Queue | the queue's id | the same |
 //! | Outcome | the connection ID | [`OutcomeHeader`], then what its kind says |
-//! | Message | the sequence | [`StoredMessage`] |
+//! | Message | the sequence | [`StoredMessage`], then the parts of [`Extras`] that its flags name |
 //! | Body | the sequence | the MQMD after its first eight bytes, then the data |
 
+use std::sync::Arc;
+
 use mqi::{Id, MAX_PRIORITY, Reason, Text};
-use mqsc::{Attributes, ObjectType};
+use mqsc::Attributes;
 use protocol::controller::{DESCRIPTOR_BYTES, Place, Receipt};
 use protocol::ids::{Sequence, SyncId};
+use protocol::message::Extras;
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::Now;
@@ -56,19 +59,17 @@ pub fn object(name: Text<48>, attributes: &Attributes) -> Vec<u8> {
     [name.as_bytes(), &attributes.to_stored()].concat()
 }
 
-pub fn read_object(object_type: ObjectType, bytes: &[u8]) -> Read<(Text<48>, Attributes)> {
+pub fn read_object(bytes: &[u8]) -> Read<(Text<48>, Attributes)> {
     let (name, rest) = prefix(bytes)?;
     let attributes = Attributes::from_stored(rest).map_err(|error| error.to_string())?;
-    if attributes.object_type() != object_type {
-        return Err(format!("it is not a {}", object_type.keyword()));
-    }
+
     Ok((name, attributes))
 }
 
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct StoredMessage {
-    pub queue_id: u64,
+    queue_id: u64,
     /// 0 for never.
     expires_unix_ms: i64,
     msg_id: Id,
@@ -77,58 +78,97 @@ pub struct StoredMessage {
     backout_count: i32,
     priority: u8,
     queued_priority: u8,
-    reserved: [u8; 6],
+    flags: u16,
+    property_bytes: u32,
 }
 
-impl StoredMessage {
-    pub fn new(message: &Message, queue_id: u64, now: Now) -> Self {
-        let left_ms = message.expires_us.saturating_sub(now.steady_us).div_ceil(1000);
-        let expires_unix_ms = match message.expires_us {
+const HAS_COMPATIBLE_PROPERTIES: u16 = 1;
+/// Each of these says that its part of [`Extras`] follows, in this order.
+const HAS_GROUP: u16 = 2;
+const HAS_WANTED_REPORTS: u16 = 4;
+const HAS_REPORT: u16 = 8;
+
+pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
+    let Extras { group, wanted_reports, report } =
+        message.extras.as_deref().copied().unwrap_or_default();
+    let parts = [
+        (HAS_COMPATIBLE_PROPERTIES, message.has_compatible_properties.then_some(&[][..])),
+        (HAS_GROUP, group.as_ref().map(IntoBytes::as_bytes)),
+        (HAS_WANTED_REPORTS, wanted_reports.as_ref().map(IntoBytes::as_bytes)),
+        (HAS_REPORT, report.as_ref().map(IntoBytes::as_bytes)),
+    ];
+    let left_ms = message.expires_us.saturating_sub(now.steady_us).div_ceil(1000);
+    let fixed = StoredMessage {
+        queue_id,
+        expires_unix_ms: match message.expires_us {
             NEVER => 0,
             _ => now.unix_ms.saturating_add_unsigned(left_ms).max(1),
-        };
-        let Message {
-            msg_id, correl_id, body_bytes, backout_count, priority, queued_priority, ..
-        } = *message;
-        Self {
-            queue_id,
-            expires_unix_ms,
-            msg_id,
-            correl_id,
-            body_bytes,
-            backout_count,
-            priority,
-            queued_priority,
-            reserved: [0; 6],
-        }
-    }
+        },
+        msg_id: message.msg_id,
+        correl_id: message.correl_id,
+        body_bytes: message.body_bytes,
+        backout_count: message.backout_count,
+        priority: message.priority,
+        queued_priority: message.queued_priority,
+        flags: parts.iter().filter_map(|(flag, part)| part.map(|_| flag)).sum(),
+        property_bytes: message.property_bytes,
+    };
+    let mut bytes = fixed.as_bytes().to_vec();
+    bytes.extend(parts.into_iter().filter_map(|(_, part)| part).flatten());
+    bytes
+}
 
-    pub fn read(bytes: &[u8]) -> Read<Self> {
-        let stored: Self = exactly(bytes)?;
-        let is_sound =
-            stored.queued_priority <= MAX_PRIORITY && stored.body_bytes >= DESCRIPTOR_BYTES;
-        if is_sound { Ok(stored) } else { Err("it is not a message".to_owned()) }
+pub struct Restored(StoredMessage, Extras);
+
+pub fn read_message(bytes: &[u8]) -> Read<Restored> {
+    fn part<T: FromBytes>(is_there: bool, rest: &mut &[u8]) -> Read<Option<T>> {
+        if !is_there {
+            return Ok(None);
+        }
+        let (part, after) = prefix(rest)?;
+        *rest = after;
+        Ok(Some(part))
+    }
+    let (fixed, mut rest) = prefix::<StoredMessage>(bytes)?;
+    let extras = Extras {
+        group: part(fixed.flags & HAS_GROUP != 0, &mut rest)?,
+        wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
+        report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
+    };
+    let is_sound = rest.is_empty()
+        && fixed.queued_priority <= MAX_PRIORITY
+        && fixed.body_bytes >= DESCRIPTOR_BYTES.saturating_add(fixed.property_bytes);
+    if is_sound { Ok(Restored(fixed, extras)) } else { Err("it is not a message".to_owned()) }
+}
+
+impl Restored {
+    pub fn queue_id(&self) -> u64 {
+        self.0.queue_id
     }
 
     /// The message, with its body on the disk.
-    pub fn restore(&self, sequence: Sequence, queue: Slot, status: Status, now: Now) -> Message {
-        let left_ms = u64::try_from(self.expires_unix_ms.saturating_sub(now.unix_ms)).unwrap_or(0);
+    pub fn message(&self, sequence: Sequence, queue: Slot, now: Now) -> Message {
+        let Self(fixed, extras) = self;
+        let left_ms = u64::try_from(fixed.expires_unix_ms.saturating_sub(now.unix_ms)).unwrap_or(0);
         Message {
             sequence,
             queue,
-            msg_id: self.msg_id,
-            correl_id: self.correl_id,
-            expires_us: match self.expires_unix_ms {
+            msg_id: fixed.msg_id,
+            correl_id: fixed.correl_id,
+            expires_us: match fixed.expires_unix_ms {
                 0 => NEVER,
                 _ => now.steady_us.saturating_add(left_ms.saturating_mul(1000)),
             },
             place: Place::default(),
-            body_bytes: self.body_bytes,
-            backout_count: self.backout_count,
-            priority: self.priority,
-            queued_priority: self.queued_priority,
+            body_bytes: fixed.body_bytes,
+            property_bytes: fixed.property_bytes,
+            has_compatible_properties: fixed.flags & HAS_COMPATIBLE_PROPERTIES != 0,
+            backout_count: fixed.backout_count,
+            priority: fixed.priority,
+            queued_priority: fixed.queued_priority,
             persistent: true,
-            status,
+            status: Status::Available,
+            extras: (*extras != Extras::default()).then(|| Arc::new(*extras)),
         }
     }
 }
@@ -162,7 +202,7 @@ pub fn outcome(sync: SyncId, outcome: &Outcome) -> Vec<u8> {
     };
     match *outcome {
         Outcome::Committed => join(COMMITTED, &[], &[]),
-        Outcome::Put(Receipt { warning, msg_id, correl_id, put_unix_ms }) => {
+        Outcome::Put(Receipt { warning, msg_id, correl_id, put_unix_ms, .. }) => {
             join(PUT, StoredReceipt { put_unix_ms, msg_id, correl_id, warning }.as_bytes(), &[])
         }
         Outcome::Took(sequence, ref message) => join(TOOK, sequence.0.as_bytes(), message),
@@ -175,11 +215,11 @@ pub fn read_outcome(bytes: &[u8]) -> Read<(SyncId, Outcome)> {
         COMMITTED => Outcome::Committed,
         PUT => {
             let StoredReceipt { put_unix_ms, msg_id, correl_id, warning } = exactly(rest)?;
-            Outcome::Put(Receipt { warning, msg_id, correl_id, put_unix_ms })
+            Outcome::Put(Receipt { warning, msg_id, correl_id, put_unix_ms, resolved: None })
         }
         TOOK => {
             let (sequence, message) = prefix(rest)?;
-            StoredMessage::read(message)?;
+            read_message(message)?;
             Outcome::Took(Sequence(sequence), message.to_vec())
         }
         _ => return Err(format!("outcomes have no kind {kind}")),
@@ -189,13 +229,15 @@ pub fn read_outcome(bytes: &[u8]) -> Read<(SyncId, Outcome)> {
 
 #[cfg(test)]
 mod tests {
+    use protocol::message::{Group, Report, WantedReports};
+
     use super::*;
 
     fn hex(bytes: &[u8]) -> String {
         bytes.iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    fn message() -> Message {
+    fn plain() -> Message {
         Message {
             sequence: Sequence(9),
             queue: 4,
@@ -209,6 +251,9 @@ mod tests {
             queued_priority: 3,
             persistent: true,
             status: Status::Available,
+            property_bytes: 0,
+            has_compatible_properties: false,
+            extras: None,
         }
     }
 
@@ -216,16 +261,16 @@ mod tests {
     fn version_1_has_these_bytes() {
         let now = Now { steady_us: 5_000, unix_ms: 0x100 };
         let ids = "aa".repeat(24) + &"bb".repeat(24);
-        let stored = StoredMessage::new(&message(), 5, now);
+        let stored = message(&plain(), 5, now);
         let golden =
             format!("05000000000000000201000000000000{ids}00040000020000000703000000000000");
         assert_eq!(hex(stored.as_bytes()), golden);
-        let read = StoredMessage::read(stored.as_bytes()).unwrap();
-        assert_eq!(read.restore(Sequence(9), 4, Status::Available, now), message());
+        assert_eq!(read_message(&stored).unwrap().message(Sequence(9), 4, now), plain());
         assert_eq!(hex(&counter(0x0102)), "01000000000000000201000000000000");
 
-        let Message { msg_id, correl_id, .. } = message();
-        let receipt = Receipt { warning: Reason(0x801), msg_id, correl_id, put_unix_ms: 6 };
+        let Message { msg_id, correl_id, .. } = plain();
+        let receipt =
+            Receipt { warning: Reason(0x801), msg_id, correl_id, put_unix_ms: 6, resolved: None };
         for (value, rest) in [
             (Outcome::Committed, "0100000000000000".to_owned()),
             (Outcome::Put(receipt), format!("02000000000000000600000000000000{ids}01080000")),
@@ -238,6 +283,42 @@ mod tests {
             assert_eq!(hex(&bytes), format!("0800000000000000{rest}"));
             assert_eq!(read_outcome(&bytes), Ok((SyncId(8), value)));
         }
+    }
+
+    #[test]
+    fn extras_follow_in_the_order_of_their_flags() {
+        let extras = Extras {
+            group: Some(Group {
+                id: Id([0xCC; 24]),
+                number: 1,
+                offset: 2,
+                flags: 3,
+                data_bytes: 4,
+            }),
+            wanted_reports: Some(WantedReports {
+                options: 5,
+                header_bytes: 6,
+                reply_to: Text::truncating("Q"),
+            }),
+            report: Some(Report { feedback: 7, original_bytes: 8, unix_ms: 9 }),
+        };
+        let rich = Message {
+            property_bytes: 0x30,
+            has_compatible_properties: true,
+            extras: Some(Arc::new(extras)),
+            ..plain()
+        };
+        let stored = message(&rich, 5, Now::default());
+        let golden = [
+            "0f0030000000",
+            &"cc".repeat(24),
+            "01000000020000000300000004000000",
+            "050000000600000051",
+            &"20".repeat(47),
+            "07000000080000000900000000000000",
+        ];
+        assert_eq!(hex(&stored[74..]), golden.concat());
+        assert_eq!(read_message(&stored).unwrap().message(Sequence(9), 4, Now::default()), rich);
     }
 
     #[test]

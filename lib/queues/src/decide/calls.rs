@@ -6,9 +6,10 @@ use protocol::ids::{ConnectionId, LinkId, ProcessId, SyncId};
 use protocol::stored::Key;
 
 use super::Turn;
+use super::async_puts::async_put;
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::{Answer, CallState, PinnedBody, Verdict};
+use crate::state::connection::{AfterSync, Answer, CallState, PinnedBody, Verdict};
 use crate::state::message::Status;
 
 /// The request that is being decided.
@@ -31,6 +32,12 @@ impl From<Reason> for Refusal {
     }
 }
 
+impl From<Again> for Refusal {
+    fn from(when: Again) -> Self {
+        Self::Again(when)
+    }
+}
+
 /// A call that was carried out has been answered, or left pending.
 pub(super) type Handled = Result<(), Refusal>;
 
@@ -49,16 +56,31 @@ impl Turn<'_> {
         let caller = Caller { slot, sync };
         let connection = self.state.connection(slot);
         if self.is_new(caller) {
-            self.drop_kept_body(slot);
-            let handled = self.carry_out(agent, caller, call);
-            self.conclude(caller, handled);
-        } else if sync > connection.sync {
-            self.say(agent, broken);
-        } else if let CallState::Answered(answer) = &connection.call
-            && sync == connection.sync
-        {
-            self.repeat(caller, answer, &call);
+            return self.take_new(agent, caller, call);
         }
+        let is_last = sync == connection.sync;
+        match &connection.call {
+            CallState::Answered(answer) if is_last => self.repeat(caller, answer, &call),
+            CallState::Examining(..) if is_last => self.look_again(slot, None),
+            CallState::Syncing { then: AfterSync::NextCall, .. }
+                if sync == connection.sync.next() => {}
+            _ if sync > connection.sync => self.say(agent, broken),
+            _ if async_put(&call).is_some() => self.reply(caller, Reply::Done),
+            _ => {}
+        }
+    }
+
+    fn take_new(&mut self, agent: ProcessId, caller: Caller, call: Call) {
+        self.drop_kept_body(caller.slot);
+        let handled = match async_put(&call) {
+            Some(put) => match self.put(agent, caller, put) {
+                Err(Refusal::Fail(reason)) => return self.answer_async(caller, put, Err(reason)),
+                handled => handled,
+            },
+            None if self.waits_for_async_puts(caller) => return,
+            None => self.carry_out(agent, caller, call),
+        };
+        self.conclude(caller, handled);
     }
 
     fn is_new(&self, caller: Caller) -> bool {
@@ -72,14 +94,21 @@ impl Turn<'_> {
             self.check_ending(false)?;
         }
         match call {
-            Call::Open { queue, options } => return self.open(caller, queue, options),
-            Call::Close { handle } => return self.close(caller, handle),
+            Call::Open(open) => return self.open(caller, open),
+            Call::Close { handle, options } => return self.close(caller, handle, options),
             Call::Put(put) => return self.put(agent, caller, &put),
             Call::Get(get) => return self.get(caller, get),
+            Call::ReadAhead(get) => return self.read_ahead(caller, &get),
+            Call::Unlock { handle } => return self.unlock(caller, handle),
+            Call::CancelSignal { handle } => return self.cancel_signal(caller, handle),
+            Call::Inquire { handle, selectors } => return self.inquire(caller, handle, &selectors),
+            Call::Set { handle, values } => return self.set(caller, handle, &values),
+            Call::TakeAsyncTally => return self.take_async_tally(caller),
+            Call::Begin => return self.begin(caller),
             Call::Command { text, after } => return self.command(caller, &text, after.as_deref()),
             Call::Invalid(reason) => return Err(reason.into()),
             Call::Commit => self.commit(caller),
-            Call::Backout => self.settle(caller, Verdict::Backout),
+            Call::Backout => self.back_out(caller, Verdict::Backout),
             Call::Disconnect => self.set_call(caller, CallState::Closing),
         }
         Ok(())
@@ -100,13 +129,16 @@ impl Turn<'_> {
     fn repeat(&mut self, caller: Caller, answer: &Answer, call: &Call) {
         match (&answer.reply, answer.body) {
             // The body was lost before it was read, so this is the get that finds it lost.
-            (Reply::Got(got), Some(body)) if !self.state.space.is_current(got.body.arena) => {
+            (Reply::Got(_) | Reply::Batch(_), Some(body))
+                if !self.state.space.holds(body.lease) =>
+            {
                 if let Some(message) = self.state.messages.still(body.message, body.sequence)
-                    && (message.status.is_visible() || message.status == Status::GotBy(caller.slot))
+                    && (message.status.is_visible()
+                        || [Status::Locked, Status::GotBy(caller.slot)].contains(&message.status))
                 {
                     self.discard(body.message);
                 }
-                if let Call::Get(get) = call
+                if let Call::Get(get) | Call::ReadAhead(get) = call
                     && let Ok(handle) = self.handle(caller, get.handle)
                     && self.state.queues.slab[handle.queue].route.ignore_loss
                 {
@@ -148,7 +180,8 @@ impl Turn<'_> {
     pub(super) fn fail_poison(&mut self, id: ConnectionId, sync: SyncId) {
         let Some(&slot) = self.state.connections.by_id.get(&id) else { return };
         let (caller, connection) = (Caller { slot, sync }, self.state.connection(slot));
-        let waits = connection.sync == sync && matches!(connection.call, CallState::Waiting(_));
+        let waits = connection.sync == sync
+            && matches!(connection.call, CallState::Waiting(_) | CallState::Examining(..));
         if waits || self.is_new(caller) {
             let application = &connection.application;
             self.decision.warnings.push(format!(
@@ -173,6 +206,21 @@ impl Turn<'_> {
         let answer = answer.into();
         self.reply(caller, answer.reply.clone());
         self.set_call(caller, CallState::Answered(answer));
+    }
+
+    pub(super) fn answer_when_durable(
+        &mut self,
+        caller: Caller,
+        operations: impl IntoIterator<Item = Operation>,
+        reply: Reply,
+    ) {
+        let operations: Vec<_> = operations.into_iter().collect();
+        if operations.is_empty() {
+            return self.answer(caller, reply);
+        }
+        let (job, then) =
+            (self.write(operations, None), AfterSync::Move { removed: None, published: [None; 2] });
+        self.set_call(caller, CallState::Syncing { job, then, answer: reply.into() });
     }
 
     pub(super) fn reply(&mut self, caller: Caller, reply: Reply) {

@@ -7,8 +7,8 @@ use super::Turn;
 use crate::slab::Slot;
 use crate::state::Phase;
 use crate::state::connection::CallState;
+use crate::state::handle::HandleKey;
 use crate::state::message::Status;
-use crate::state::signal::SignalKey;
 use crate::{Now, SLICE, State};
 
 /// One short step that is due. Decide it before any other input.
@@ -19,7 +19,7 @@ pub struct Chore(Step);
 enum Step {
     Synced(Slot),
     LookAgain(Slot),
-    Signal(SignalKey, Slot),
+    Signal(HandleKey, Slot),
     /// No waiter wants this fresh message.
     Unwanted(Slot),
     ForgetSyncedWrites,
@@ -76,14 +76,12 @@ impl State {
         }
         let is_due = |at_us: Option<u64>| at_us.is_some_and(|at_us| at_us <= now.steady_us);
         let working = self.connections.mid_commit.or(self.connections.working.first().copied());
-        let is_loading = |slot: &&Slot| self.queues.slab[**slot].contents.loads > 0;
+
         (working.map(Step::Work))
             .or_else(|| self.interrupted_signals().map(|_| Step::InterruptSignals))
             .or_else(|| self.untidy_arena().map(Step::TidyArena))
             .or_else(|| is_due(self.next_expiry_us()).then_some(Step::Expire))
-            .or_else(|| {
-                self.queues.deleted.iter().find(|q| !is_loading(q)).copied().map(Step::Purge)
-            })
+            .or_else(|| self.purgeable_queue().map(Step::Purge))
             .or_else(|| is_due(self.next_burial_us()).then_some(Step::ForgetTombstones))
             .or_else(|| self.is_counter_low().then_some(Step::RaiseCounterLimit))
     }
@@ -131,7 +129,7 @@ impl Turn<'_> {
     pub(super) fn do_chore(&mut self, chore: Chore) {
         match chore.0 {
             Step::Synced(slot) => self.synced(slot),
-            Step::LookAgain(slot) => self.look_again(slot),
+            Step::LookAgain(slot) => self.look_again(slot, None),
             Step::Unwanted(message) => self.set_status(message, Status::Available),
             Step::ForgetSyncedWrites => self.forget_synced_writes(),
             Step::Signal(signal, message) => self.signal_arrival(signal, message),
@@ -142,7 +140,7 @@ impl Turn<'_> {
             Step::Expire => {
                 let (messages, now_us) = (&self.state.messages, self.now.steady_us);
                 let expired = messages.expiring().take_while(|(_, next)| next.expires_us <= now_us);
-                expired.take(SLICE).for_each(|(slot, _)| self.discard(slot));
+                expired.take(SLICE).for_each(|(slot, _)| self.expire(slot));
             }
             Step::Purge(queue) => self.purge(queue),
             Step::TidyArena(arena) => self.tidy_arena(arena),

@@ -1,7 +1,7 @@
 //! MQSC commands that change definitions.
 
-use mqi::QueueName;
-use mqsc::{Attributes, Changes, Command, ObjectType, Response, Value};
+use mqi::{QueueName, Reason};
+use mqsc::{Attributes, Changes, Command, ObjectType, Response};
 use protocol::controller::{Operation, Reply};
 use protocol::stored::Key;
 
@@ -10,42 +10,42 @@ use super::calls::{Caller, Handled, Refusal};
 use crate::creation::{ALTERED, CREATED, default_queue, stamp};
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::{AfterSync, CallState};
-use crate::state::manager::Manager;
-use crate::state::queue::{Definition, Queue};
-use crate::{SLICE, stored};
 
-const QUEUES_MAX: usize = 1_000_000;
+use crate::state::manager::Manager;
+use crate::state::queue::{Definition, Lifetime, QUEUES_MAX, Queue, Settings};
+use crate::{SLICE, State, stored};
+
+type Named = (ObjectType, QueueName);
 
 /// What to make durable and then answer, or the answer to a command that changed nothing.
 type Defined = Result<(Vec<Operation>, Response), Response>;
+
+/// What a redefinition leaves as it was.
+const KEPT: [&str; 3] = [CREATED[0], CREATED[1], "DEFTYPE"];
 
 impl<'a> Turn<'a> {
     pub(super) fn command(&mut self, caller: Caller, text: &str, after: Option<&str>) -> Handled {
         let defined = match mqsc::parse(text) {
             Err(error) => Err(error.response()),
-            Ok(
-                Command::DefineQueue { object_type, .. }
-                | Command::AlterQueue { object_type, .. }
-                | Command::DeleteQueue { object_type, .. },
-            ) if object_type != ObjectType::LocalQueue => {
-                Err(Response::refused(&format!("{} is not supported", object_type.keyword())))
-            }
-            Ok(Command::DefineQueue { name, like, replace, changes, .. }) => {
+            Ok(Command::DefineQueue { object_type, name, like, replace, changes }) => {
                 match self.find_room(text.len() as u64) {
-                    Ok(()) => self.define_queue(name, like, replace, &changes),
+                    Ok(()) => self.define_queue((object_type, name), like, replace, &changes),
                     Err(Refusal::Fail(_)) => Err(Response::refused("the journal's disk is full")),
                     Err(again) => return Err(again),
                 }
             }
-            Ok(Command::AlterQueue { name, changes, .. }) => self.alter_queue(name, &changes),
+            Ok(Command::AlterQueue { object_type, name, changes }) => {
+                self.alter_queue((object_type, name), &changes)
+            }
             Ok(Command::ClearQueue { name }) => self.clear_queue(name),
             Ok(Command::DeleteQueue { name, ignore_missing: true, .. })
                 if self.state.queues.named(name).is_none() =>
             {
                 Err(Response::queue_deleted(name))
             }
-            Ok(Command::DeleteQueue { name, purge, .. }) => self.delete_queue(name, purge),
+            Ok(Command::DeleteQueue { object_type, name, purge, .. }) => {
+                self.delete_queue((object_type, name), purge)
+            }
             Ok(Command::AlterQueueManager { changes }) => self.alter_manager(&changes),
             Ok(Command::PingQueueManager) => Err(Response::pinged()),
             Ok(display) => {
@@ -54,88 +54,86 @@ impl<'a> Turn<'a> {
                 return Ok(());
             }
         };
-        match defined {
-            Ok((operations, response)) => {
-                let (job, answer) = (self.write(operations, None), reply(response, None).into());
-                self.set_call(caller, CallState::Syncing { job, then: AfterSync::Nothing, answer });
-            }
-            Err(response) => self.answer(caller, reply(response, None)),
-        }
+        let (operations, response) = defined.unwrap_or_else(|response| (Vec::new(), response));
+        self.answer_when_durable(caller, operations, reply(response, None));
         Ok(())
     }
 
-    fn existing(&self, name: QueueName) -> Result<(Slot, &'a Queue), Response> {
-        self.state.queues.named(name).ok_or_else(|| Response::not_found(name.as_str()))
+    fn existing(&self, (object_type, name): Named) -> Result<(Slot, &'a Queue), Response> {
+        match self.state.queues.named(name) {
+            None => Err(Response::not_found(name.as_str())),
+            Some((_, queue)) if queue.object_type() != object_type => {
+                Err(Response::wrong_type(name))
+            }
+            Some(found) => Ok(found),
+        }
     }
 
     fn define_queue(
         &mut self,
-        name: QueueName,
+        (object_type, name): Named,
         like: Option<QueueName>,
         replace: bool,
         changes: &Changes,
     ) -> Defined {
         let queues = &self.state.queues;
         let model = match like {
-            Some(like) => Some(self.existing(like)?),
-            None => queues.named(default_queue()),
+            Some(like) => Some(self.existing((object_type, like))?),
+            None => self.existing((object_type, default_queue(object_type))).ok(),
         };
-        let mut attributes = match model {
-            Some((_, model)) => model.definition.attributes.clone(),
-            None => Attributes::new(ObjectType::LocalQueue),
-        };
-        let (slot, id) = match queues.named(name) {
+        let mut fresh = Attributes::new(object_type);
+        let mut attributes =
+            model.map_or_else(|| fresh.clone(), |(_, model)| model.definition.attributes.clone());
+        stamp(&mut fresh, CREATED, self.now.unix_ms);
+        let (slot, id, before) = match queues.named(name) {
             Some(_) if !replace => return Err(Response::already_exists(name)),
-            Some((slot, Queue { definition, .. })) => {
-                for keyword in CREATED {
-                    let created = definition.attributes.text(keyword).to_owned();
-                    attributes.set(keyword, Value::Text(created));
-                }
-                (slot, definition.id)
+            Some(_) => {
+                let (slot, Queue { definition, .. }) = self.existing((object_type, name))?;
+                (slot, definition.id, &definition.attributes)
             }
-            None if queues.by_name.len() >= QUEUES_MAX => {
+            None if queues.has_room() => (queues.slab.free_slot(), self.next_number(), &fresh),
+            None => {
                 return Err(Response::refused(&format!("there are {QUEUES_MAX} queues already")));
             }
-            None => {
-                stamp(&mut attributes, CREATED, self.now.unix_ms);
-                (queues.slab.free_slot(), self.next_number())
-            }
         };
+        for keyword in KEPT {
+            if object_type.attribute(keyword).is_some_and(|row| row.effect.is_read_only())
+                && let Some(value) = before.get(keyword)
+            {
+                attributes.set(keyword, value.into());
+            }
+        }
         let attributes = self.altered(attributes, changes);
         let saved = self.save_queue(slot, Definition { id, name, attributes, deleted: false });
-        Ok((vec![saved], Response::queue_created(name)))
+        Ok((Vec::from_iter(saved), Response::queue_created(name)))
     }
 
-    fn alter_queue(&mut self, name: QueueName, changes: &Changes) -> Defined {
-        let (slot, queue) = self.existing(name)?;
+    fn alter_queue(&mut self, named: Named, changes: &Changes) -> Defined {
+        let (slot, queue) = self.existing(named)?;
         let attributes = self.altered(queue.definition.attributes.clone(), changes);
         let saved = self.save_queue(slot, Definition { attributes, ..queue.definition });
-        Ok((vec![saved], Response::queue_changed(name)))
+        Ok((Vec::from_iter(saved), Response::queue_changed(named.1)))
     }
 
     /// An empty twin takes the queue's name, so the command is one short write whatever the depth.
     fn clear_queue(&mut self, name: QueueName) -> Defined {
-        let (mut operations, _) = self.delete_queue(name, true)?;
+        let named = (ObjectType::LocalQueue, name);
+        let (mut operations, _) = self.delete_queue(named, true)?;
         let twin =
-            Definition { id: self.next_number(), ..self.existing(name)?.1.definition.clone() };
-        operations.push(self.save_queue(self.state.queues.slab.free_slot(), twin));
+            Definition { id: self.next_number(), ..self.existing(named)?.1.definition.clone() };
+        operations.extend(self.save_queue(self.state.queues.slab.free_slot(), twin));
         Ok((operations, Response::queue_cleared(name)))
     }
 
-    fn delete_queue(&mut self, name: QueueName, purge: bool) -> Defined {
-        let (slot, queue) = self.existing(name)?;
+    fn delete_queue(&mut self, named: Named, purge: bool) -> Defined {
+        let (slot, queue) = self.existing(named)?;
         if queue.is_in_use() {
-            return Err(Response::in_use(name));
+            return Err(Response::in_use(named.1));
         }
         if queue.contents.depth > 0 && !purge {
-            return Err(Response::not_empty(name));
+            return Err(Response::not_empty(named.1));
         }
-        let definition = Definition { deleted: true, ..queue.definition.clone() };
-        self.record(Change::Queue(slot, Some(definition)));
-        Ok((
-            vec![Operation::Delete(Key::queue(queue.definition.id))],
-            Response::queue_deleted(name),
-        ))
+        Ok((Vec::from_iter(self.remove_queue(slot)), Response::queue_deleted(named.1)))
     }
 
     fn alter_manager(&mut self, changes: &Changes) -> Defined {
@@ -147,20 +145,42 @@ impl<'a> Turn<'a> {
         Ok((vec![saved], Response::queue_manager_changed()))
     }
 
-    fn altered(&self, mut attributes: Attributes, changes: &Changes) -> Attributes {
+    pub(super) fn altered(&self, mut attributes: Attributes, changes: &Changes) -> Attributes {
         attributes.apply(changes);
         stamp(&mut attributes, ALTERED, self.now.unix_ms);
         attributes
     }
 
-    fn save_queue(&mut self, slot: Slot, definition: Definition) -> Operation {
-        let value = stored::object(definition.name.field(), &definition.attributes);
-        let saved = Operation::Put(Key::queue(definition.id), value);
+    /// Takes a queue's name away. Its messages are purged in the background.
+    pub(super) fn remove_queue(&mut self, slot: Slot) -> Option<Operation> {
+        self.save_queue(
+            slot,
+            Definition { deleted: true, ..self.state.queues.slab[slot].definition.clone() },
+        )
+    }
+
+    /// Returns what makes the change durable, unless the queue is temporary.
+    pub(super) fn save_queue(&mut self, slot: Slot, definition: Definition) -> Option<Operation> {
+        let (settings, key) = (Settings::of(&definition.attributes), Key::queue(definition.id));
         if let Some(queue) = self.state.queues.slab.get(slot)
-            && definition.attributes.text("GET") == "DISABLED"
+            && (settings.get_inhibited || definition.deleted)
         {
-            queue.users.waiters.iter().for_each(|waiter| self.rouse(waiter.connection));
+            for &handle in &queue.users.handles {
+                self.rouse(handle.0);
+                // A local queue's own signals are many, and are fired in slices.
+                if queue.object_type() == ObjectType::AliasQueue
+                    && self.state.signals.armed.contains_key(&handle)
+                {
+                    self.fire(handle, Reason::GET_INHIBITED);
+                }
+            }
         }
+        let saved = (settings.lifetime != Lifetime::Temporary).then(|| match definition.deleted {
+            true => Operation::Delete(key),
+            false => {
+                Operation::Put(key, stored::object(definition.name.field(), &definition.attributes))
+            }
+        });
         self.record(Change::Queue(slot, Some(definition)));
         saved
     }
@@ -171,6 +191,17 @@ impl<'a> Turn<'a> {
         if messages.take(SLICE).map(|(slot, _)| self.discard(slot)).count() == 0 {
             self.record(Change::Queue(queue, None));
         }
+    }
+}
+
+impl State {
+    /// A deleted queue that has messages to purge, or that nothing refers to any more.
+    pub(super) fn purgeable_queue(&self) -> Option<Slot> {
+        self.queues.deleted.iter().copied().find(|&slot| {
+            let queue = &self.queues.slab[slot];
+            self.matching(slot, Default::default(), Default::default()).next().is_some()
+                || (!queue.is_in_use() && queue.contents.loads == 0)
+        })
     }
 }
 

@@ -120,6 +120,8 @@ impl State {
             "INPUT" if handle.exclusive => word("EXCL"),
             "INPUT" => word(if handle.options.is_input() { "SHARED" } else { "NO" }),
             "OUTPUT" => Value::Flag(handle.options.has(OpenOptions::OUTPUT)),
+            "INQUIRE" => Value::Flag(handle.options.has(OpenOptions::INQUIRE)),
+            "SET" => Value::Flag(handle.options.has(OpenOptions::SET)),
             "BROWSE" => Value::Flag(handle.options.has(OpenOptions::BROWSE)),
             "HSTATE" => word(if waits { "ACTIVE" } else { "INACTIVE" }),
             _ => return None,
@@ -127,7 +129,7 @@ impl State {
     }
 }
 
-fn queue_status(queue: &Queue, keyword: &str) -> Option<Value> {
+pub(super) fn queue_status(queue: &Queue, keyword: &str) -> Option<Value> {
     let count = match keyword {
         "CURDEPTH" => queue.contents.depth,
         "UNCOM" => queue.contents.uncommitted,

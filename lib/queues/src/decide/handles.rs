@@ -1,65 +1,161 @@
-//! Opening and closing queues.
+//! Opening and closing queues, by way of aliases and models.
 
-use mqi::{OpenOptions, QueueName, Reason};
-use protocol::controller::Reply;
+use mqi::{CloseOptions, OpenOptions, QueueName, Reason};
+use mqsc::ObjectType;
+use protocol::controller::{Open, Opened, Reply};
 use protocol::ids::HandleId;
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
+use crate::State;
+use crate::creation::{ALTERED, CREATED, stamp};
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::Handle;
+use crate::state::handle::Handle;
+use crate::state::queue::{Definition, Lifetime, Queue, Settings};
 
-/// An MQHOBJ is a positive 32-bit number.
-const HANDLE_IDS: u64 = i32::MAX as u64;
+/// An MQHOBJ is a positive 32-bit number, and the highest is the queue manager's.
+const HANDLE_IDS: u64 = HandleId::MANAGER.0 as u64 - 1;
+/// As much of a dynamic queue's name as its pattern may give before the `*`.
+const DYNAMIC_PREFIX_BYTES: usize = 32;
+
+impl State {
+    /// The object with this name, and the local queue that it leads to.
+    pub(super) fn resolve(&self, name: QueueName) -> Result<(Slot, Slot), Reason> {
+        let (named, object) = self.queues.named(name).ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
+        match object.object_type() {
+            ObjectType::LocalQueue => Ok((named, named)),
+            ObjectType::AliasQueue => {
+                let target = object.settings.target.and_then(|target| self.queues.named(target));
+                let (local, queue) = target.ok_or(Reason::UNKNOWN_ALIAS_BASE_Q)?;
+                let is_local = queue.object_type() == ObjectType::LocalQueue;
+                ensure(is_local, Reason::ALIAS_BASE_Q_TYPE_ERROR).map(|()| (named, local))
+            }
+            _ => Err(Reason::Q_TYPE_ERROR),
+        }
+    }
+}
 
 impl<'a> Turn<'a> {
-    pub(super) fn open(
-        &mut self,
-        caller: Caller,
-        name: QueueName,
-        options: OpenOptions,
-    ) -> Handled {
-        let state = self.state;
+    pub(super) fn open(&mut self, caller: Caller, open: Open) -> Handled {
+        let (state, options) = (self.state, open.options);
         options.check()?;
         self.check_ending(options.has(OpenOptions::FAIL_IF_QUIESCING))?;
-        let (slot, queue) = state.queues.named(name).ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
         let open_handles = state.connections.slab[caller.slot].handles;
         ensure(open_handles < state.limits.handles, Reason::HANDLE_NOT_AVAILABLE)?;
-        let exclusive = options.has(OpenOptions::INPUT_EXCLUSIVE)
-            || (options.has(OpenOptions::INPUT_AS_Q_DEF) && queue.settings.default_exclusive)
-            || (options.is_input() && !queue.settings.shareable);
-        let rivals = if exclusive { queue.users.inputs } else { queue.users.exclusive_inputs };
+        if let Some((_, model)) = state.queues.named(open.queue)
+            && model.object_type() == ObjectType::ModelQueue
+        {
+            return self.open_dynamic(caller, open, model);
+        }
+        let (named, local) = state.resolve(open.queue)?;
+        let queue = &state.queues.slab[local];
+        let handle = Handle::new((named, local), open, &queue.settings);
+        let rivals =
+            if handle.exclusive { queue.users.inputs } else { queue.users.exclusive_inputs };
         ensure(!options.is_input() || rivals == 0, Reason::OBJECT_IN_USE)?;
-
-        // Numbered after the request, so that a closed handle's number is not soon used again.
-        let id = (caller.sync.0..)
-            .filter_map(|number| u32::try_from(number % HANDLE_IDS + 1).ok().map(HandleId))
-            .find(|&id| !state.handles.contains_key(&(caller.slot, id)))
-            .ok_or(Reason::HANDLE_NOT_AVAILABLE)?;
-        let handle = Handle { queue: slot, options, exclusive, cursor: None };
-        self.record(Change::Handle(caller.slot, id, Some(handle)));
-        self.answer(caller, Reply::Opened(id));
+        let object = &state.queues.slab[named];
+        let names = (object.definition.name, queue.definition.name);
+        let reply = self.add_handle(caller, handle, names, &object.settings);
+        self.answer(caller, reply);
         Ok(())
     }
 
-    pub(super) fn close(&mut self, caller: Caller, id: HandleId) -> Handled {
-        self.handle(caller, id)?;
+    fn open_dynamic(&mut self, caller: Caller, open: Open, model: &Queue) -> Handled {
+        let queues = &self.state.queues;
+        let id = self.next_number();
+        let name = match open.dynamic_name.strip_suffix('*') {
+            Some(prefix) if prefix.len() <= DYNAMIC_PREFIX_BYTES => {
+                format!("{prefix}{id:016X}").parse()
+            }
+            _ => open.dynamic_name.parse(),
+        };
+        let name: QueueName = name.map_err(|_| Reason::DYNAMIC_Q_NAME_ERROR)?;
+        ensure(queues.named(name).is_none(), Reason::OBJECT_ALREADY_EXISTS)?;
+        ensure(queues.has_room(), Reason::RESOURCE_PROBLEM)?;
+        let mut attributes = model.definition.attributes.dynamic_queue();
+        stamp(&mut attributes, CREATED, self.now.unix_ms);
+        stamp(&mut attributes, ALTERED, self.now.unix_ms);
+        let settings = Settings::of(&attributes);
+        if settings.lifetime != Lifetime::Temporary {
+            self.find_room(0)?;
+        }
+        let slot = queues.slab.free_slot();
+        let saved = self.save_queue(slot, Definition { id, name, attributes, deleted: false });
+        let handle = Handle { is_creator: true, ..Handle::new((slot, slot), open, &settings) };
+        let reply = self.add_handle(caller, handle, (name, name), &settings);
+        self.answer_when_durable(caller, saved, reply);
+        Ok(())
+    }
+
+    fn add_handle(
+        &mut self,
+        caller: Caller,
+        handle: Handle,
+        (name, resolved): (QueueName, QueueName),
+        named: &Settings,
+    ) -> Reply {
+        // Numbered after the request, so that a closed handle's number is not soon used again.
+        let id = (caller.sync.0..)
+            .filter_map(|number| u32::try_from(number % HANDLE_IDS + 1).ok().map(HandleId))
+            .find(|&id| !self.state.handles.contains_key(&(caller.slot, id)))
+            .expect("MAXHANDS is below the number of ids");
+        let reads_ahead = match named.read_ahead {
+            None => false,
+            Some(by_default) => {
+                handle.options.has(OpenOptions::READ_AHEAD)
+                    || (by_default && !handle.options.has(OpenOptions::NO_READ_AHEAD))
+            }
+        };
+        let reads_ahead = reads_ahead && handle.selector.is_none();
+        self.record(Change::Handle(caller.slot, id, Some(handle)));
+        let puts_async = named.default_async;
+        Reply::Opened(Opened { handle: id, name, resolved, puts_async, reads_ahead })
+    }
+
+    pub(super) fn close(&mut self, caller: Caller, id: HandleId, options: CloseOptions) -> Handled {
+        options.check()?;
+        let handle = self.any_handle(caller, id)?;
+        let queue = &self.state.queues.slab[handle.named];
+        let mut deletion = None;
+        if options.has(CloseOptions::DELETE | CloseOptions::DELETE_PURGE)
+            && !queue.definition.deleted
+        {
+            match queue.settings.lifetime {
+                Lifetime::Temporary if handle.is_creator => {}
+                Lifetime::Permanent => {
+                    let may_go =
+                        queue.contents.depth == 0 || options.has(CloseOptions::DELETE_PURGE);
+                    ensure(may_go && queue.contents.uncommitted == 0, Reason::Q_NOT_EMPTY)?;
+                    deletion = self.remove_queue(handle.named);
+                }
+                _ => return Err(Reason::OPTION_NOT_VALID_FOR_TYPE.into()),
+            }
+        }
         self.close_handle(caller.slot, id);
-        self.answer(caller, Reply::Done);
+        self.answer_when_durable(caller, deletion, Reply::Done);
         Ok(())
     }
 
     pub(super) fn close_handle(&mut self, connection: Slot, id: HandleId) {
         let handle = &self.state.handles[&(connection, id)];
-        self.cancel_signal((connection, id));
-        if handle.options.is_input() {
-            self.pass_signal_on(handle.queue);
+        self.withdraw_signal((connection, id));
+        self.release_lock((connection, id));
+        let queue = &self.state.queues.slab[handle.queue];
+        if handle.is_creator && queue.settings.lifetime == Lifetime::Temporary {
+            self.remove_queue(handle.queue);
         }
         self.record(Change::Handle(connection, id, None));
     }
 
+    /// A handle whose queue is still there.
     pub(super) fn handle(&self, caller: Caller, id: HandleId) -> Result<&'a Handle, Reason> {
+        let handle = self.any_handle(caller, id)?;
+        ensure(!self.state.queues.slab[handle.queue].definition.deleted, Reason::Q_DELETED)?;
+        Ok(handle)
+    }
+
+    pub(super) fn any_handle(&self, caller: Caller, id: HandleId) -> Result<&'a Handle, Reason> {
         self.state.handles.get(&(caller.slot, id)).ok_or(Reason::HOBJ_ERROR)
     }
 }

@@ -4,7 +4,6 @@ use mqi::Reason;
 use protocol::controller::{Again, BLOCK_BYTES, Job, Lane, Operation, Place};
 use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId, Sequence};
 use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key};
-use zerocopy::IntoBytes;
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal};
@@ -31,8 +30,23 @@ impl<'a> Turn<'a> {
     }
 
     /// Sends a body under syncpoint on its way, so that the commit need not wait for it.
-    pub(super) fn write_ahead(&mut self, body: Operation, lease: LeaseId) {
-        self.post_write(vec![body], Some(lease), false, self.may_end_batch());
+    pub(super) fn write_ahead(&mut self, bodies: Vec<Operation>, lease: LeaseId) {
+        self.post_write(bodies, Some(lease), false, self.may_end_batch());
+    }
+
+    /// The write of an asynchronous put, whose messages become visible once it is synced.
+    pub(super) fn write_behind(
+        &mut self,
+        caller: Caller,
+        operations: Vec<Operation>,
+        lease: LeaseId,
+        messages: [Option<Slot>; 2],
+    ) {
+        let job = self.write_job(operations, true, self.may_end_batch());
+        self.post(
+            Lane::Writes,
+            Entry { lease: Some(lease), publishes: Some((caller.slot, messages)), ..job.into() },
+        );
     }
 
     pub(super) fn write_part(&mut self, operations: Vec<Operation>) {
@@ -55,19 +69,23 @@ impl<'a> Turn<'a> {
 
     fn post_write(
         &mut self,
-        mut operations: Vec<Operation>,
+        operations: Vec<Operation>,
         lease: Option<LeaseId>,
         urgent: bool,
         boundary: bool,
     ) -> JobNumber {
-        operations.splice(..0, self.unhurried.drain(..));
-        let job = Job::Write { operations, urgent, boundary };
+        let job = self.write_job(operations, urgent, boundary);
         self.post(Lane::Writes, Entry { lease, ..job.into() })
+    }
+
+    fn write_job(&mut self, mut operations: Vec<Operation>, urgent: bool, boundary: bool) -> Job {
+        operations.splice(..0, self.unhurried.drain(..));
+        Job::Write { operations, urgent, boundary }
     }
 
     pub(super) fn stored(&self, message: &Message) -> Vec<u8> {
         let queue_id = self.state.queues.slab[message.queue].definition.id;
-        StoredMessage::new(message, queue_id, self.now).as_bytes().to_vec()
+        stored::message(message, queue_id, self.now)
     }
 
     pub(super) fn store(&self, message: &Message) -> Operation {
@@ -130,12 +148,12 @@ impl<'a> Turn<'a> {
             .ok_or(Reason::STORAGE_NOT_AVAILABLE)?;
         let job = Job::Load { extent, bodies };
         let moves = Moves { messages, sources: Vec::new(), loading: Some(wait.queue) };
-        self.post(Lane::Reads, Entry { job, lease: Some(lease), moves });
+        self.post(Lane::Reads, Entry { job, lease: Some(lease), moves, publishes: None });
         Ok(())
     }
 
     pub(super) fn loaded(&mut self, from: ProcessId, job: JobNumber, unreadable: &[Sequence]) {
-        let Some(Entry { job: Job::Load { bodies, .. }, lease: Some(lease), moves }) =
+        let Some(Entry { job: Job::Load { bodies, .. }, lease: Some(lease), moves, .. }) =
             self.finish_job(from, Lane::Reads, job)
         else {
             return;
@@ -152,7 +170,9 @@ impl<'a> Turn<'a> {
                     message.backout_count,
                     place,
                 ));
-            } else if slot == moves.messages[0].0 && message.status.is_visible() {
+            } else if slot == moves.messages[0].0
+                && (message.status.is_visible() || message.status == Status::Locked)
+            {
                 self.set_status(slot, Status::Unreadable);
             }
         }
@@ -176,6 +196,10 @@ impl<'a> Turn<'a> {
     pub(super) fn forget_synced_writes(&mut self) {
         let state = self.state;
         let writes = state.outbox.lane(Lane::Writes).take_while(|(job, _)| *job <= state.synced);
-        writes.take(SLICE).for_each(|(job, _)| self.record(Change::Job(Lane::Writes, job, None)));
+        for (job, entry) in writes.take(SLICE) {
+            self.record(Change::Job(Lane::Writes, job, None));
+            let messages = entry.publishes.into_iter().flat_map(|(_, messages)| messages).flatten();
+            messages.for_each(|message| self.publish(message));
+        }
     }
 }

@@ -105,7 +105,7 @@ impl Turn<'_> {
     }
 
     pub(super) fn job_done(&mut self, from: ProcessId, lane: Lane, job: JobNumber) {
-        let Some(Entry { job, lease: Some(lease), moves }) = self.finish_job(from, lane, job)
+        let Some(Entry { job, lease: Some(lease), moves, .. }) = self.finish_job(from, lane, job)
         else {
             return;
         };

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use mqi::Reason;
-use protocol::controller::{Application, Attachment, Found, FromController, Operation, Reply};
+use protocol::controller::{
+    Application, AsyncTally, Attachment, Found, FromController, Operation, Reply,
+};
 use protocol::ids::{ConnectionId, HandleId, LinkId, ProcessId, SyncId};
 use protocol::operator::EndMode;
 use protocol::stored::Key;
@@ -53,6 +55,8 @@ impl Turn<'_> {
             application,
             abandoned: false,
             has_journalled: false,
+            async_tally: AsyncTally::default(),
+            is_unit_spoilt: false,
             sync: SyncId::default(),
             call: CallState::Acknowledged,
         };

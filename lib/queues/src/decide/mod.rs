@@ -1,9 +1,13 @@
 //! Deciding: from the state and one input to records and speech. Nothing here changes the state,
 //! so a decision never sees its own records.
 
+mod arrivals;
+mod async_puts;
+mod attributes;
 mod calls;
 mod chores;
 mod define;
+mod deliver;
 mod display;
 mod get;
 mod handles;
@@ -13,14 +17,19 @@ mod links;
 mod packing;
 mod put;
 mod recovery;
+mod reports;
 mod signals;
 mod unit;
+
+use std::collections::BTreeMap;
 
 use protocol::controller::{Demand, FromController, Lane, Leftover, Operation, ToController};
 use protocol::ids::{ConnectionId, JobNumber, ProcessId, SyncId};
 use protocol::operator::EndMode;
 
 pub use self::chores::Chore;
+use crate::slab::Slot;
+use crate::state::message::Rank;
 use crate::state::outbox::Entry;
 use crate::state::signal::SignalManager;
 use crate::state::space::Arena;
@@ -49,7 +58,14 @@ pub struct Decision {
 
 /// Adds to `decision`, whose records must be applied before the next call.
 pub fn decide(state: &State, input: Input, now: Now, decision: &mut Decision) {
-    let mut turn = Turn { state, now, decision, counter: state.counter, unhurried: Vec::new() };
+    let mut turn = Turn {
+        state,
+        now,
+        decision,
+        counter: state.counter,
+        unhurried: Vec::new(),
+        arrivals: BTreeMap::new(),
+    };
     match input {
         Input::Message(from, message) => turn.hear(from, message),
         Input::Chore(chore) => turn.do_chore(chore),
@@ -67,6 +83,8 @@ struct Turn<'a> {
     counter: u64,
     /// Writes that nobody waits for. They go with the turn's next write, or by themselves.
     unhurried: Vec<Operation>,
+    /// For each queue that has scans, the earliest place at which the turn has shown something.
+    arrivals: BTreeMap<Slot, Rank>,
 }
 
 impl Turn<'_> {
@@ -80,6 +98,9 @@ impl Turn<'_> {
             ToController::Acknowledge { link, sync } => self.acknowledge(from, link, sync),
             ToController::Lease { request, arena, bytes } => {
                 self.lease(from, request, arena, bytes)
+            }
+            ToController::Examined { link, sync, sequence, is_selected } => {
+                self.examined(from, link, sync, (sequence, is_selected));
             }
             ToController::Return { lease } => self.take_back(from, lease),
             ToController::JournalUp { arena_bytes } => self.journal_up(from, arena_bytes),
@@ -142,6 +163,7 @@ impl Turn<'_> {
 
     fn finish(mut self) {
         self.flush_unhurried();
+        self.wind_back_scans();
         if self.counter != self.state.counter {
             self.record(Change::Counter(self.counter));
         }

@@ -8,10 +8,12 @@ use protocol::ids::{ArenaId, ProcessId, Sequence};
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal, ensure};
+use super::reports::Occasion;
 use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::connection::{AfterSync, CallState};
 use crate::state::message::{Message, NEVER, Status};
+use crate::state::queue::Lifetime;
 use crate::state::space::Holder;
 use crate::state::tombstone::Outcome;
 
@@ -20,15 +22,31 @@ pub(super) const TENTH_US: u64 = 100_000;
 
 impl Turn<'_> {
     pub(super) fn put(&mut self, agent: ProcessId, caller: Caller, put: &Put) -> Handled {
-        let queue = self.admit(caller, put)?;
-        let settings = &self.state.queues.slab[queue].settings;
+        let (named, queue) = self.route(caller, put)?;
+        let queues = &self.state.queues.slab;
+        let defaults = &queues[named].settings;
         let persistent = match put.persistence {
-            MessageDescriptor::PERSISTENCE_AS_Q_DEF => settings.default_persistent,
+            MessageDescriptor::PERSISTENCE_AS_Q_DEF => defaults.default_persistent,
             persistence => persistence == MessageDescriptor::PERSISTENT,
         };
+        self.check_puttable((named, queue), put.data_bytes, persistent).inspect_err(|&reason| {
+            let owner = match reason {
+                Reason::MSG_TOO_BIG_FOR_Q => "its",
+                Reason::MSG_TOO_BIG_FOR_Q_MGR => "the queue manager's",
+                _ => return,
+            };
+            let (name, bytes) = (queues[queue].definition.name, put.data_bytes);
+            self.decision.warnings.push(format!(
+                "{name} refused a message of {bytes} bytes, which exceeds {owner} MAXMSGL"
+            ));
+        })?;
+        if put.options.has(PutOptions::SYNCPOINT) {
+            self.check_unit_room(caller)?;
+        }
         let body_bytes = DESCRIPTOR_BYTES + put.data_bytes;
         let arena = if persistent {
-            self.find_room(body_bytes.into())?;
+            let may_report = put.extras.as_ref().is_some_and(|it| it.wanted_reports.is_some());
+            self.find_room(u64::from(body_bytes) << u8::from(may_report))?;
             ArenaId::JOURNAL
         } else {
             self.find_cache(queue)?
@@ -38,7 +56,7 @@ impl Turn<'_> {
             .ok_or(Refusal::Again(Again::Into(arena)))?;
 
         let priority = match put.priority {
-            MessageDescriptor::PRIORITY_AS_Q_DEF => settings.default_priority,
+            MessageDescriptor::PRIORITY_AS_Q_DEF => defaults.default_priority,
             stated => u8::try_from(stated).unwrap_or(MAX_PRIORITY).min(MAX_PRIORITY),
         };
         let sequence = Sequence(self.next_number());
@@ -53,15 +71,14 @@ impl Turn<'_> {
                 .map_or(NEVER, |tenths| self.now.steady_us + tenths * TENTH_US),
             place,
             body_bytes,
+            property_bytes: put.property_bytes,
+            has_compatible_properties: put.has_compatible_properties,
             backout_count: 0,
             priority,
-            queued_priority: if settings.fifo { settings.default_priority } else { priority },
+            queued_priority: queues[queue].settings.queued_priority(priority),
             persistent,
-            status: match (put.options.has(PutOptions::SYNCPOINT), persistent) {
-                (true, _) => Status::PutBy(caller.slot),
-                (false, true) => Status::SyncingPut,
-                (false, false) => self.available_on(queue),
-            },
+            status: Status::Available,
+            extras: put.extras.clone(),
         };
         let too_high = put.priority > MAX_PRIORITY.into();
         let receipt = Receipt {
@@ -69,8 +86,9 @@ impl Turn<'_> {
             msg_id: message.msg_id,
             correl_id: message.correl_id,
             put_unix_ms: put.put_unix_ms,
+            resolved: (named != queue).then(|| queues[queue].definition.name),
         };
-        self.enqueue(caller, message, body, receipt);
+        self.enqueue(caller, put, message, body, receipt);
         Ok(())
     }
 
@@ -82,28 +100,39 @@ impl Turn<'_> {
         })
     }
 
-    /// The queue, if it takes this message.
-    fn admit(&self, caller: Caller, put: &Put) -> Result<Slot, Reason> {
-        let state = self.state;
+    /// The object that the put names, and the local queue that it leads to.
+    fn route(&self, caller: Caller, put: &Put) -> Result<(Slot, Slot), Reason> {
         put.options.check()?;
         self.check_ending(put.options.has(PutOptions::FAIL_IF_QUIESCING))?;
-        let slot = match put.target {
-            Target::Name(name) => state.queues.named(name).ok_or(Reason::UNKNOWN_OBJECT_NAME)?.0,
+        let route = match put.target {
+            Target::Name(name) => self.state.resolve(name)?,
             Target::Handle(id) => {
                 let handle = self.handle(caller, id)?;
-                check_access(handle.options, put.options)?;
-                handle.queue
+                ensure(handle.options.has(OpenOptions::OUTPUT), Reason::NOT_OPEN_FOR_OUTPUT)?;
+                handle.options.check_context(put.options)?;
+                (handle.named, handle.queue)
             }
         };
-        let (queue, data_bytes) = (&state.queues.slab[slot], u64::from(put.data_bytes));
-        ensure(!queue.settings.put_inhibited, Reason::PUT_INHIBITED)?;
+        put.refusal.map_or(Ok(route), Err)
+    }
+
+    pub(super) fn check_puttable(
+        &self,
+        (named, queue): (Slot, Slot),
+        data_bytes: u32,
+        persistent: bool,
+    ) -> Result<(), Reason> {
+        let (state, data_bytes) = (self.state, u64::from(data_bytes));
+        let (queue, named) = (&state.queues.slab[queue], &state.queues.slab[named]);
+        let is_temporary = queue.settings.lifetime == Lifetime::Temporary;
+        ensure(
+            !queue.settings.put_inhibited && !named.settings.put_inhibited,
+            Reason::PUT_INHIBITED,
+        )?;
+        ensure(!(persistent && is_temporary), Reason::PERSISTENT_NOT_ALLOWED)?;
         ensure(data_bytes <= queue.settings.message_bytes, Reason::MSG_TOO_BIG_FOR_Q)?;
         ensure(data_bytes <= state.limits.message_bytes, Reason::MSG_TOO_BIG_FOR_Q_MGR)?;
-        ensure(queue.contents.depth < queue.settings.max_depth, Reason::Q_FULL)?;
-        if put.options.has(PutOptions::SYNCPOINT) {
-            self.check_unit_room(caller)?;
-        }
-        Ok(slot)
+        ensure(queue.contents.depth < queue.settings.max_depth, Reason::Q_FULL)
     }
 
     /// Where the body is, if the agent has written it into a lease of its own in `arena`.
@@ -121,24 +150,57 @@ impl Turn<'_> {
         (is_held && body.arena == arena).then_some((place, body))
     }
 
-    fn enqueue(&mut self, caller: Caller, message: Message, body: Extent, receipt: Receipt) {
-        let slot = self.state.messages.slab.free_slot();
+    fn enqueue(
+        &mut self,
+        caller: Caller,
+        put: &Put,
+        mut message: Message,
+        body: Extent,
+        receipt: Receipt,
+    ) {
+        let held = match put.options.has(PutOptions::SYNCPOINT) {
+            true => Some(Status::PutBy(caller.slot)),
+            false => message.persistent.then_some(Status::SyncingPut),
+        };
+        message.status = held.unwrap_or_else(|| self.arrive(&message));
+        let (slot, lease) = (self.state.messages.slab.free_slot(), message.place.lease);
+        let mut operations = self.first_writes(&message, body);
+        let report = self.report(Occasion::Arrival, &message, body, held).map(|(slot, writes)| {
+            operations.extend(writes);
+            slot
+        });
         self.record(Change::Message(slot, Some(message)));
-        let (put_body, lease) = (Operation::PutBody(message.sequence, body), message.place.lease);
-        if message.status == Status::SyncingPut {
-            let outcome = self.outcome(caller, &Outcome::Put(receipt));
-            let job = self.write(vec![put_body, self.store(&message), outcome], Some(lease));
-            let (then, answer) = (AfterSync::Publish(slot), Reply::Put(receipt).into());
+
+        let published = [Some(slot), report];
+        let is_async = put.options.has(PutOptions::ASYNC_RESPONSE);
+        if held == Some(Status::SyncingPut) && !is_async {
+            operations.push(self.outcome(caller, &Outcome::Put(receipt)));
+            let job = self.write(operations, Some(lease));
+            let (then, answer) =
+                (AfterSync::Move { removed: None, published }, Reply::Put(receipt).into());
             return self.set_call(caller, CallState::Syncing { job, then, answer });
         }
-        if message.persistent {
-            self.write_ahead(put_body, lease);
+        if held == Some(Status::SyncingPut) {
+            self.write_behind(caller, operations, lease, published);
+        } else if !operations.is_empty() {
+            self.write_ahead(operations, lease);
         }
-        self.answer(caller, Reply::Put(receipt));
+        match is_async {
+            true => self.answer_async(caller, put, Ok(receipt.warning)),
+            false => self.answer(caller, Reply::Put(receipt)),
+        }
+    }
+
+    /// What the journal gets at once of a new message. In a unit of work the descriptor waits.
+    pub(super) fn first_writes(&self, message: &Message, body: Extent) -> Vec<Operation> {
+        let body = message.persistent.then_some(Operation::PutBody(message.sequence, body));
+        body.into_iter()
+            .chain((message.status == Status::SyncingPut).then(|| self.store(message)))
+            .collect()
     }
 
     /// As IBM's: `AMQ `, twelve characters of the queue manager's name, and a number.
-    fn unique_id(&self, number: u64) -> Id {
+    pub(super) fn unique_id(&self, number: u64) -> Id {
         let mut id = Id([b' '; 24]);
         id.0[..3].copy_from_slice(b"AMQ");
         if let Some(manager) = &self.state.manager {
@@ -147,13 +209,4 @@ impl Turn<'_> {
         id.0[16..].copy_from_slice(&number.to_be_bytes());
         id
     }
-}
-
-fn check_access(open: OpenOptions, put: PutOptions) -> Result<(), Reason> {
-    let sets_all = open.has(OpenOptions::SET_ALL_CONTEXT);
-    let sets_identity = sets_all || open.has(OpenOptions::SET_IDENTITY_CONTEXT);
-    ensure(open.has(OpenOptions::OUTPUT), Reason::NOT_OPEN_FOR_OUTPUT)?;
-    ensure(sets_all || !put.has(PutOptions::SET_ALL_CONTEXT), Reason::NOT_OPEN_FOR_SET_ALL)?;
-    let may_set_identity = sets_identity || !put.has(PutOptions::SET_IDENTITY_CONTEXT);
-    ensure(may_set_identity, Reason::NOT_OPEN_FOR_SET_IDENT)
 }

@@ -1,7 +1,7 @@
 //! Starting an incarnation from what the journal holds.
 
 use mqi::{QueueManagerName, QueueName};
-use mqsc::ObjectType;
+
 use protocol::controller::{Job, Lane, Operation};
 use protocol::ids::{ArenaId, ProcessId, Sequence};
 use protocol::link::OUTCOME_KEPT;
@@ -15,7 +15,7 @@ use crate::state::queue::Definition;
 use crate::state::space::Arena;
 use crate::state::tombstone::Tombstone;
 use crate::state::{Change, Phase};
-use crate::stored::{self, Read, StoredMessage};
+use crate::stored::{self, Read, Restored};
 
 /// The counter's stored limit is raised by this much, whenever less than half of it is left.
 const COUNTER_STEP: u64 = 1 << 36;
@@ -74,13 +74,13 @@ impl Turn<'_> {
                 self.raise_counter_limit();
             }
             Kind::Manager => {
-                let (name, attributes) = stored::read_object(ObjectType::QueueManager, value)?;
+                let (name, attributes) = stored::read_object(value)?;
                 let name =
                     QueueManagerName::from_field(&name).map_err(|error| error.to_string())?;
                 self.record(Change::Manager(Manager { name, attributes }));
             }
             Kind::Queue => {
-                let (name, attributes) = stored::read_object(ObjectType::LocalQueue, value)?;
+                let (name, attributes) = stored::read_object(value)?;
                 let name = QueueName::from_field(&name).map_err(|error| error.to_string())?;
                 let definition = Definition { id: number()?, name, attributes, deleted: false };
                 self.record(Change::Queue(next(free_queues)?, Some(definition)));
@@ -91,7 +91,7 @@ impl Turn<'_> {
                 self.record(Change::Tombstone(zerocopy::transmute!(key.id), Some(tombstone)));
             }
             Kind::Message => {
-                let message = StoredMessage::read(value)?;
+                let message = stored::read_message(value)?;
                 self.requeue(next(free_messages)?, Sequence(number()?), &message);
             }
             // The journal lists only the bodies that have no message: those of units of work
@@ -107,17 +107,18 @@ impl Turn<'_> {
 
     /// Undoes a get whose reply was lost with the last incarnation.
     pub(super) fn put_back(&mut self, sequence: Sequence, value: &[u8]) {
-        if let Ok(message) = StoredMessage::read(value) {
+        if let Ok(message) = stored::read_message(value) {
             self.unhurried.push(Operation::Put(Key::message(sequence), value.to_vec()));
             self.requeue(self.state.messages.slab.free_slot(), sequence, &message);
             self.write(Vec::new(), None);
         }
     }
 
-    fn requeue(&mut self, slot: Slot, sequence: Sequence, stored: &StoredMessage) {
-        match self.state.queues.by_id.get(&stored.queue_id) {
+    fn requeue(&mut self, slot: Slot, sequence: Sequence, stored: &Restored) {
+        match self.state.queues.by_id.get(&stored.queue_id()) {
             Some(&queue) => {
-                let message = stored.restore(sequence, queue, self.available_on(queue), self.now);
+                let mut message = stored.message(sequence, queue, self.now);
+                message.status = self.arrive(&message);
                 self.record(Change::Message(slot, Some(message)));
             }
             // Its queue was cleared or deleted.

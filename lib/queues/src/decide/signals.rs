@@ -2,16 +2,18 @@
 //! delivers it, perhaps more than once, and the client drops the repeats.
 
 use mqi::Reason;
-use protocol::controller::{Again, Demand, Job, Lane, SignalId};
+use protocol::controller::{Again, Demand, Job, Lane, Reply, SignalId};
+use protocol::ids::HandleId;
 use protocol::operator::EndMode;
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal};
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::Wait;
+use crate::state::connection::{Wait, Waiter};
+use crate::state::handle::HandleKey;
 use crate::state::message::{NEVER, Status};
-use crate::state::signal::{Signal, SignalKey, SignalManager};
+use crate::state::signal::{Signal, SignalManager};
 use crate::{SLICE, State};
 
 impl Turn<'_> {
@@ -40,13 +42,13 @@ impl Turn<'_> {
         Err(Reason::SIGNAL_REQUEST_ACCEPTED.into())
     }
 
-    fn tell_manager(&mut self, key: SignalKey, signal: &Signal, job: impl Fn(SignalId) -> Job) {
+    fn tell_manager(&mut self, key: HandleKey, signal: &Signal, job: impl Fn(SignalId) -> Job) {
         let connection = self.state.connection(key.0).link.connection;
         let id = SignalId { connection, handle: key.1, sync: signal.sync };
         self.post(Lane::Signals(signal.manager), job(id).into());
     }
 
-    fn fire(&mut self, key: SignalKey, reason: Reason) {
+    pub(super) fn fire(&mut self, key: HandleKey, reason: Reason) {
         self.record(Change::Signal(key, None));
         self.tell_manager(key, &self.state.signals.armed[&key], |signal| Job::Notify {
             signal,
@@ -55,14 +57,25 @@ impl Turn<'_> {
     }
 
     /// A browser leaves the message for the others. A getter is the last to be told of it.
-    pub(super) fn signal_arrival(&mut self, key: SignalKey, message: Slot) {
+    pub(super) fn signal_arrival(&mut self, key: HandleKey, message: Slot) {
         self.fire(key, Reason::NONE);
-        if !self.state.signals.armed[&key].wait.get.options.is_browse() {
+        if self.state.signals.armed[&key].wait.takes() {
             self.set_status(message, Status::Available);
         }
     }
 
-    pub(super) fn cancel_signal(&mut self, key: SignalKey) {
+    pub(super) fn cancel_signal(&mut self, caller: Caller, id: HandleId) -> Handled {
+        self.any_handle(caller, id)?;
+        self.withdraw_signal((caller.slot, id));
+        self.answer(caller, Reply::Done);
+        Ok(())
+    }
+
+    pub(super) fn withdraw_signal(&mut self, key: HandleKey) {
+        let handle = &self.state.handles[&key];
+        if handle.options.is_input() {
+            self.pass_signal_on(handle.queue);
+        }
         let Some(signal) = self.state.signals.armed.get(&key) else { return };
         self.record(Change::Signal(key, None));
         if signal.wait.deadline_us != NEVER {
@@ -71,7 +84,7 @@ impl Turn<'_> {
     }
 
     /// A getter that goes may have been told of a message, so the next one is told in its place.
-    pub(super) fn pass_signal_on(&mut self, queue: Slot) {
+    fn pass_signal_on(&mut self, queue: Slot) {
         let state = self.state;
         if !state.queues.slab[queue].users.signals.is_empty()
             && let Some((slot, message)) =
@@ -108,13 +121,15 @@ impl Turn<'_> {
 
 impl State {
     /// A slice of the signals that something other than a message or their time has ended.
-    pub(super) fn interrupted_signals(&self) -> Option<(Vec<SignalKey>, Reason)> {
+    pub(super) fn interrupted_signals(&self) -> Option<(Vec<HandleKey>, Reason)> {
         let signals = &self.signals;
         let (keys, reason): (Vec<_>, _) = if signals.armed.is_empty() {
             return None;
         } else if let Some(&queue) = signals.inhibited.first() {
-            let waiters = self.queues.slab[queue].users.signals.iter().take(SLICE);
-            (waiters.map(|it| (it.connection, it.handle)).collect(), Reason::GET_INHIBITED)
+            let queue = &self.queues.slab[queue];
+            let reason =
+                if queue.definition.deleted { Reason::Q_DELETED } else { Reason::GET_INHIBITED };
+            (queue.users.signals.iter().take(SLICE).map(Waiter::key).collect(), reason)
         } else if self.ending() == Some(EndMode::Controlled)
             && !signals.failing_if_quiescing.is_empty()
         {

@@ -8,11 +8,11 @@ use protocol::controller::{Operation, Reply};
 use protocol::stored::Key;
 
 use super::Turn;
-use super::calls::{Caller, ensure};
+use super::calls::{Caller, Handled, ensure};
 use crate::SLICE;
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::{AfterSync, CallState, Verdict};
+use crate::state::connection::{AfterSync, CallState, Connection, Verdict};
 use crate::state::message::Status;
 use crate::state::tombstone::Outcome;
 
@@ -22,9 +22,32 @@ impl Turn<'_> {
         ensure(held < self.state.limits.unit_messages, Reason::SYNCPOINT_LIMIT_REACHED)
     }
 
+    /// There are no other participants, so a unit of work needs no beginning.
+    pub(super) fn begin(&mut self, caller: Caller) -> Handled {
+        ensure(
+            self.state.connections.slab[caller.slot].unit.messages.is_empty(),
+            Reason::UOW_IN_PROGRESS,
+        )?;
+        self.answer(caller, Reply::Done);
+        Ok(())
+    }
+
+    pub(super) fn back_out(&mut self, caller: Caller, verdict: Verdict) {
+        let connection = self.state.connection(caller.slot);
+        if connection.is_unit_spoilt {
+            self.update_connection(
+                caller,
+                Connection { is_unit_spoilt: false, ..connection.clone() },
+            );
+        }
+        self.settle(caller, verdict);
+    }
+
     pub(super) fn commit(&mut self, caller: Caller) {
         let unit = &self.state.connections.slab[caller.slot].unit;
-        if unit.persistent == 0 {
+        if self.state.connection(caller.slot).is_unit_spoilt {
+            self.back_out(caller, Verdict::Spoilt);
+        } else if unit.persistent == 0 {
             self.settle(caller, Verdict::Commit);
         } else if unit.messages.len() <= SLICE {
             self.stage(caller, 0);
@@ -66,18 +89,22 @@ impl Turn<'_> {
         let caller = self.last_caller(slot);
         match *then {
             AfterSync::Commit => return self.settle(caller, Verdict::Commit),
-            AfterSync::Publish(message) => {
-                self.set_status(message, self.available_on(self.state.message(message).queue));
+            AfterSync::NextCall => return self.invite_next_call(caller),
+            AfterSync::Move { removed, published } => {
+                removed.into_iter().for_each(|message| self.record(Change::Message(message, None)));
+                published.into_iter().flatten().for_each(|message| self.publish(message));
             }
-            AfterSync::Remove(message) => self.record(Change::Message(message, None)),
-            AfterSync::Nothing => {}
         }
         self.answer(caller, answer.clone());
     }
 
     pub(super) fn settle(&mut self, caller: Caller, verdict: Verdict) {
         if self.release_slice(caller.slot, verdict) {
-            self.answer(caller, Reply::Done);
+            let is_spoilt = verdict == Verdict::Spoilt;
+            self.answer(
+                caller,
+                if is_spoilt { Reply::Failed(Reason::BACKED_OUT) } else { Reply::Done },
+            );
         } else {
             self.set_call(caller, CallState::Settling(verdict));
         }
@@ -89,13 +116,14 @@ impl Turn<'_> {
         let members = &state.connections.slab[connection].unit.messages;
         for &slot in members.iter().take(SLICE) {
             let message = state.message(slot);
-            let available = self.available_on(message.queue);
+
             match (message.status, verdict) {
-                (Status::PutBy(_), Verdict::Commit) => self.set_status(slot, available),
-                (Status::PutBy(_), Verdict::Backout) => self.discard(slot),
+                (Status::PutBy(_), Verdict::Commit) => self.publish(slot),
+                (Status::PutBy(_), _) => self.discard(slot),
                 (_, Verdict::Commit) => self.record(Change::Message(slot, None)),
-                (_, Verdict::Backout) => {
-                    let count = message.backout_count.saturating_add(1);
+                _ => {
+                    let (available, count) =
+                        (self.arrive(message), message.backout_count.saturating_add(1));
                     self.record(Change::MessageState(slot, available, count, message.place));
                 }
             }

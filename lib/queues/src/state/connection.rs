@@ -1,15 +1,16 @@
-//! Connections: their link, their last call, their handles and their unit of work.
+//! Connections: their link, their last call and their unit of work.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use mqi::{Id, OpenOptions};
-use protocol::controller::{Application, Get, Reply};
+use mqi::Id;
+use protocol::controller::{Application, AsyncTally, Get, Reply};
 use protocol::ids::{
     ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
 use serde::{Deserialize, Serialize};
 
+use super::handle::HandleKey;
 use super::message::{NEVER, Rank};
 use super::{Indexing, State};
 use crate::slab::{Slab, Slot};
@@ -24,6 +25,9 @@ pub struct Connection {
     pub abandoned: bool,
     /// The journal may hold its outcome.
     pub has_journalled: bool,
+    pub async_tally: AsyncTally,
+    /// An asynchronous put in its unit of work has failed, so the unit cannot commit.
+    pub is_unit_spoilt: bool,
     pub sync: SyncId,
     pub call: CallState,
 }
@@ -35,6 +39,8 @@ pub enum CallState {
     Acknowledged,
     Answered(Answer),
     Waiting(Wait),
+    /// The agent is trying the handle's selector on this body.
+    Examining(Wait, PinnedBody),
     /// A long commit is passing its messages to the journal, and has done those before this slot.
     Staging(Slot),
     Syncing {
@@ -71,16 +77,21 @@ pub struct PinnedBody {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AfterSync {
-    Nothing,
-    Publish(Slot),
-    Remove(Slot),
+    Move {
+        removed: Option<Slot>,
+        published: [Option<Slot>; 2],
+    },
     Commit,
+    /// The call was an asynchronous put, and the next one has been kept waiting.
+    NextCall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     Commit,
     Backout,
+    /// A backout in place of the commit that was asked for.
+    Spoilt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,15 +101,17 @@ pub struct Wait {
     pub from: Rank,
     pub since_us: u64,
     pub deadline_us: u64,
+    /// No index serves it, so it goes by its handle's scan.
+    pub scans: bool,
     /// It is not waiting for a message, but to look again once nothing is in its way.
     pub stalled: bool,
 }
 
-/// A waiting get or a signal. They sort by what they want, then browsers first, then by age.
+/// A waiting get or a signal. They sort by what they want, then with those that may leave a message first, then by age.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Waiter {
     pub wanted: Wanted,
-    pub removes: bool,
+    pub takes: bool,
     pub since_us: u64,
     pub connection: Slot,
     pub handle: HandleId,
@@ -109,15 +122,6 @@ pub enum Wanted {
     MsgId(Id),
     CorrelId(Id),
     Any,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Handle {
-    pub queue: Slot,
-    pub options: OpenOptions,
-    pub exclusive: bool,
-    /// The message last browsed.
-    pub cursor: Option<(Slot, Rank)>,
 }
 
 #[derive(Default)]
@@ -144,6 +148,7 @@ pub struct ConnectionEntry {
     pub connection: Connection,
     pub unit: Unit,
     pub handles: u64,
+    pub last_async_write: JobNumber,
 }
 
 /// Only linked connections count as stalled or have a deadline here.
@@ -188,11 +193,13 @@ impl State {
         }
         let old = self.connections.slab.remove(slot);
         let Some(connection) = connection else { return };
-        let (unit, handles) = old.map(|old| (old.unit, old.handles)).unwrap_or_default();
+        let (unit, handles, last_async_write) =
+            old.map(|old| (old.unit, old.handles, old.last_async_write)).unwrap_or_default();
         self.connections.by_id.insert(connection.link.connection, slot);
-        self.connections
-            .slab
-            .insert(slot, ConnectionEntry { connection: *connection, unit, handles });
+        self.connections.slab.insert(
+            slot,
+            ConnectionEntry { connection: *connection, unit, handles, last_async_write },
+        );
         self.index_agent(slot, Indexing::Add);
         self.index_call(slot, Indexing::Add);
     }
@@ -221,6 +228,7 @@ impl State {
                     self.space.index_pin(body.lease, indexing);
                 }
             }
+            CallState::Examining(_, body) => self.space.index_pin(body.lease, indexing),
             CallState::Waiting(_) if connection.agent.is_none() => {}
             CallState::Waiting(wait) if wait.stalled => {
                 indexing.member(stalled, (wait.queue, wait.since_us, slot));
@@ -244,29 +252,34 @@ impl State {
             _ => {}
         }
     }
-
-    pub(super) fn set_handle(&mut self, key: (Slot, HandleId), handle: Option<Handle>) {
-        let old = super::replace(&mut self.handles, key, handle);
-        for (handle, indexing) in [(old, Indexing::Remove), (handle, Indexing::Add)] {
-            let Some(handle) = handle else { continue };
-            let users = &mut self.queues.slab[handle.queue].users;
-            indexing.member(&mut users.handles, key);
-            indexing.count(&mut users.inputs, handle.options.is_input());
-            indexing.count(&mut users.exclusive_inputs, handle.exclusive);
-            indexing.count(&mut users.outputs, handle.options.has(OpenOptions::OUTPUT));
-            indexing.count(&mut self.connections.slab[key.0].handles, 1_u64);
-        }
-    }
 }
 
 impl Wait {
+    /// Whether it is sure to remove a message that it is offered.
+    pub fn takes(&self) -> bool {
+        !self.get.options.is_browse() && !self.scans
+    }
+
     pub(super) fn waiter(&self, connection: Slot) -> Waiter {
         let wanted = match self.get {
+            // Any message may complete the group that it waits for.
+            _ if self.scans || self.get.names_message() => Wanted::Any,
             Get { msg_id, .. } if !msg_id.is_none() => Wanted::MsgId(msg_id),
             Get { correl_id, .. } if !correl_id.is_none() => Wanted::CorrelId(correl_id),
             _ => Wanted::Any,
         };
-        let removes = !self.get.options.is_browse();
-        Waiter { wanted, removes, since_us: self.since_us, connection, handle: self.get.handle }
+        Waiter {
+            wanted,
+            takes: self.takes(),
+            since_us: self.since_us,
+            connection,
+            handle: self.get.handle,
+        }
+    }
+}
+
+impl Waiter {
+    pub fn key(&self) -> HandleKey {
+        (self.connection, self.handle)
     }
 }

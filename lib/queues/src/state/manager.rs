@@ -1,7 +1,7 @@
 //! The queue manager's own definition, and how far it is from starting or ending.
 
 use mqi::QueueManagerName;
-use mqsc::Attributes;
+use mqsc::{Attributes, ValueRef};
 use protocol::controller::Lane;
 use protocol::ids::JobNumber;
 use protocol::operator::EndMode;
@@ -39,7 +39,10 @@ impl Limits {
 }
 
 pub fn number<T: TryFrom<i64> + Default>(attributes: &Attributes, keyword: &str) -> T {
-    attributes.integer(keyword).try_into().unwrap_or_default()
+    match attributes.get(keyword) {
+        Some(ValueRef::Integer(number)) => number.try_into().unwrap_or_default(),
+        _ => T::default(),
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,12 @@
 //! Messages: what ordering, matching and expiry need. The rest travels with the body.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use mqi::{Id, MAX_PRIORITY};
 use protocol::controller::Place;
 use protocol::ids::Sequence;
+use protocol::message::{Extras, Group};
 use serde::{Deserialize, Serialize};
 
 use super::{Indexing, State};
@@ -13,7 +15,7 @@ use crate::treap::{Links, Order, Treap};
 
 pub const NEVER: u64 = u64::MAX;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub sequence: Sequence,
     pub queue: Slot,
@@ -23,12 +25,15 @@ pub struct Message {
     /// If its lease is gone, a persistent body is on the disk, and any other is lost.
     pub place: Place,
     pub body_bytes: u32,
+    pub property_bytes: u32,
+    pub has_compatible_properties: bool,
     pub backout_count: i32,
     pub priority: u8,
-    /// What it is queued by. On a FIFO queue that is the default priority, as in IBM MQ.
+
     pub queued_priority: u8,
     pub persistent: bool,
     pub status: Status,
+    pub extras: Option<Arc<Extras>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +43,8 @@ pub enum Status {
     Fresh,
     /// Available, but the journal could not read its body. The next get to choose it is told.
     Unreadable,
+    /// By the handle whose cursor is on it.
+    Locked,
     /// In this connection's unit of work.
     PutBy(Slot),
     GotBy(Slot),
@@ -57,6 +64,8 @@ impl Status {
 pub struct Rank(u8, Sequence);
 
 impl Rank {
+    pub const END: Self = Self(u8::MAX, Sequence(0));
+
     pub fn next(self) -> Self {
         Self(self.0, Sequence(self.1.0 + 1))
     }
@@ -65,6 +74,10 @@ impl Rank {
 impl Message {
     pub fn rank(&self) -> Rank {
         Rank(MAX_PRIORITY - self.queued_priority, self.sequence)
+    }
+
+    pub fn group(&self) -> Option<&Group> {
+        self.extras.as_ref()?.group.as_ref()
     }
 
     /// [`Id::NONE`] matches any.
@@ -191,11 +204,11 @@ impl State {
     }
 
     pub(super) fn update_message(&mut self, slot: Slot, status: Status, count: i32, place: Place) {
-        let old = *self.message(slot);
-        let moves = old.place != place;
+        let (was_visible, moves) =
+            (self.message(slot).status.is_visible(), self.message(slot).place != place);
         self.index_status(slot, Indexing::Remove);
         if moves {
-            self.space.index_body(slot, &old, Indexing::Remove);
+            self.space.index_body(slot, &self.messages.slab[slot].message, Indexing::Remove);
         }
         let message = &mut self.messages.slab[slot].message;
         (message.status, message.backout_count, message.place) = (status, count, place);
@@ -203,7 +216,7 @@ impl State {
             self.space.index_body(slot, message, Indexing::Add);
         }
         self.index_status(slot, Indexing::Add);
-        match (old.status.is_visible(), status.is_visible()) {
+        match (was_visible, status.is_visible()) {
             (false, true) => self.index_order(slot, Indexing::Add),
             (true, false) => self.index_order(slot, Indexing::Remove),
             _ => {}
@@ -223,7 +236,7 @@ impl State {
         let contents = &mut self.queues.slab[queue].contents;
         let is_taken = matches!(status, Status::GotBy(_) | Status::SyncingGet);
         indexing.count(&mut contents.depth, !is_taken);
-        indexing.count(&mut contents.uncommitted, !status.is_visible());
+        indexing.count(&mut contents.uncommitted, !status.is_visible() && status != Status::Locked);
         match status {
             Status::Fresh => indexing.member(&mut self.messages.fresh, slot),
             Status::PutBy(connection) | Status::GotBy(connection) => {
@@ -246,6 +259,9 @@ impl State {
         let Message { queue, msg_id, correl_id, expires_us, .. } = *self.message(slot);
         let (contents, slab) = (&mut self.queues.slab[queue].contents, &mut self.messages.slab);
         index(&mut contents.by_rank, slab, (slot, indexing));
+        if let Some(group) = slab[slot].message.group() {
+            indexing.member(&mut contents.by_group, (group.id, (group.number, group.offset), slot));
+        }
         if !msg_id.is_none() {
             index(&mut contents.by_msg_id, slab, (slot, indexing));
         }

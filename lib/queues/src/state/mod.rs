@@ -6,6 +6,8 @@
 
 pub mod connection;
 pub mod free_space;
+pub mod group;
+pub mod handle;
 pub mod manager;
 pub mod message;
 pub mod outbox;
@@ -22,13 +24,14 @@ use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId}
 use protocol::settings::Routing;
 use serde::{Deserialize, Serialize};
 
-use self::connection::{CallState, Connection, Connections, Handle};
+use self::connection::{CallState, Connection, Connections};
+use self::handle::{Cursor, Handle, HandleKey, Scan};
 pub use self::manager::Phase;
 use self::manager::{Limits, Manager, Progress};
 use self::message::{Message, Messages, Status};
 use self::outbox::{Entry, Outbox};
 use self::queue::{Definition, Queues};
-use self::signal::{Signal, SignalKey, SignalManager, Signals};
+use self::signal::{Signal, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
 use self::tombstone::{Tombstone, Tombstones};
 use crate::slab::Slot;
@@ -48,7 +51,7 @@ pub struct State {
     pub(crate) space: Space,
     pub(crate) queues: Queues,
     pub(crate) connections: Connections,
-    pub(crate) handles: BTreeMap<(Slot, HandleId), Handle>,
+    pub(crate) handles: BTreeMap<HandleKey, Handle>,
     pub(crate) signals: Signals,
     pub(crate) messages: Messages,
     pub(crate) outbox: Outbox,
@@ -75,7 +78,9 @@ pub(crate) enum Change {
     /// The part of a connection that changes with every call.
     Call(Slot, SyncId, CallState),
     Handle(Slot, HandleId, Option<Handle>),
-    Signal(SignalKey, Option<Signal>),
+    Cursor(HandleKey, Option<Cursor>),
+    Scan(HandleKey, Scan),
+    Signal(HandleKey, Option<Signal>),
     Message(Slot, Option<Message>),
     /// The parts of a message that change while it is queued.
     MessageState(Slot, Status, i32, Place),
@@ -96,8 +101,8 @@ pub enum Key {
     Lease(LeaseId),
     Queue(Slot),
     Connection(Slot),
-    Handle((Slot, HandleId)),
-    Signal(SignalKey),
+    Handle(HandleKey),
+    Signal(HandleKey),
     Message(Slot),
     Job((Lane, JobNumber)),
     Tombstone(ConnectionId),
@@ -117,6 +122,7 @@ impl Record {
             Change::Queue(slot, _) => Key::Queue(slot),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
+            Change::Cursor(key, _) | Change::Scan(key, _) => Key::Handle(key),
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
@@ -148,6 +154,8 @@ impl State {
             Change::Connection(slot, connection) => self.set_connection(slot, connection),
             Change::Call(slot, sync, call) => self.set_call(slot, sync, call),
             Change::Handle(slot, id, handle) => self.set_handle((slot, id), handle),
+            Change::Cursor(key, cursor) => self.set_cursor(key, cursor),
+            Change::Scan(key, scan) => self.set_scan(key, scan),
             Change::Signal(key, signal) => self.set_signal(key, signal),
             Change::Message(slot, message) => self.set_message(slot, message),
             Change::MessageState(slot, status, backout_count, place) => {
@@ -204,7 +212,7 @@ impl State {
             .or_else(|| {
                 let ((slot, id), handle) =
                     first(&self.handles, start!(Handle, Default::default())?)?;
-                Some(Change::Handle(slot, id, Some(*handle)))
+                Some(Change::Handle(slot, id, Some(handle.clone())))
             })
             .or_else(|| {
                 let (key, signal) =
@@ -214,7 +222,7 @@ impl State {
             .or_else(|| {
                 let (slot, node) =
                     self.messages.slab.iter_from(slot(start!(Message, 0)?)).next()?;
-                Some(Change::Message(slot, Some(node.message)))
+                Some(Change::Message(slot, Some(node.message.clone())))
             })
             .or_else(|| {
                 let from = start!(Job, (Lane::Writes, JobNumber(0)))?;
@@ -232,14 +240,6 @@ impl State {
 
 fn first<K: Ord + Copy, V>(table: &BTreeMap<K, V>, from: Bound<K>) -> Option<(K, &V)> {
     table.range((from, Unbounded)).next().map(|(key, value)| (*key, value))
-}
-
-/// Upserts or deletes, and returns what was there.
-fn replace<K: Ord, V>(table: &mut BTreeMap<K, V>, key: K, value: Option<V>) -> Option<V> {
-    match value {
-        Some(value) => table.insert(key, value),
-        None => table.remove(&key),
-    }
 }
 
 fn slot(from: Bound<Slot>) -> Slot {

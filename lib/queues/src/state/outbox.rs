@@ -17,6 +17,8 @@ pub struct Entry {
     /// The lease that the job reads, fills or releases.
     pub lease: Option<LeaseId>,
     pub moves: Moves,
+    /// An asynchronous put: its connection, and the messages that its sync makes visible.
+    pub publishes: Option<(Slot, [Option<Slot>; 2])>,
 }
 
 /// The bodies that a job brings into its lease.
@@ -31,7 +33,7 @@ pub struct Moves {
 
 impl From<Job> for Entry {
     fn from(job: Job) -> Self {
-        Self { job, lease: None, moves: Moves::default() }
+        Self { job, lease: None, moves: Moves::default(), publishes: None }
     }
 }
 
@@ -44,6 +46,10 @@ pub struct Outbox {
 }
 
 impl Outbox {
+    pub fn has_write(&self, job: JobNumber) -> bool {
+        job != JobNumber::default() && self.entries.contains_key(&(Lane::Writes, job))
+    }
+
     pub fn lane(&self, lane: Lane) -> impl Iterator<Item = (JobNumber, &Entry)> {
         self.lane_after(lane, JobNumber(0))
     }
@@ -83,6 +89,11 @@ impl State {
         }
         if let Some(entry) = entry {
             self.index_job(&entry, Indexing::Add);
+            if let Some((slot, _)) = entry.publishes
+                && let Some(connection) = self.connections.slab.get_mut(slot)
+            {
+                connection.last_async_write = key.1;
+            }
             self.outbox.entries.insert(key, entry);
         }
     }

@@ -2,17 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use mqi::QueueName;
-use mqsc::Attributes;
-use protocol::ids::HandleId;
+use mqi::{Id, QueueName};
+use mqsc::{Attributes, ObjectType, ValueRef};
 use protocol::settings::{Route, Routing};
 use serde::{Deserialize, Serialize};
 
 use super::connection::Waiter;
+use super::handle::HandleKey;
 use super::manager::number;
 use super::message::{ByCorrelId, ByMsgId, ByRank};
 use crate::slab::{Slab, Slot};
 use crate::treap::Treap;
+
+pub const QUEUES_MAX: usize = 1_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
@@ -20,37 +22,82 @@ pub struct Definition {
     pub id: u64,
     pub name: QueueName,
     pub attributes: Attributes,
-    /// It has no name any more, and goes once its messages have.
+    /// It has no name any more, and goes once its messages and handles have.
     pub deleted: bool,
 }
 
-/// The attributes that calls consult.
-#[derive(Default)]
+/// The attributes that calls consult. Those that a type of queue lacks are off.
 pub struct Settings {
+    pub target: Option<QueueName>,
+    pub lifetime: Lifetime,
     pub max_depth: u64,
     pub message_bytes: u64,
     pub default_priority: u8,
     pub default_persistent: bool,
     pub default_exclusive: bool,
+    pub default_async: bool,
+    /// Whether it is the default. None if it is disabled.
+    pub read_ahead: Option<bool>,
+    pub property_control: PropertyControl,
     pub shareable: bool,
-    pub fifo: bool,
+    fifo: bool,
     pub put_inhibited: bool,
     pub get_inhibited: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lifetime {
+    Predefined,
+    Permanent,
+    /// It goes with the handle that made it, and is never stored.
+    Temporary,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PropertyControl {
+    Compatible,
+    None,
+    All,
+    Force,
+}
+
 impl Settings {
-    fn of(attributes: &Attributes) -> Self {
+    pub fn of(attributes: &Attributes) -> Self {
+        let word = |keyword: &str| match attributes.get(keyword) {
+            Some(ValueRef::Text(word)) => word,
+            _ => "",
+        };
+        let is_local = attributes.object_type() == ObjectType::LocalQueue;
         Self {
+            target: word("TARGET").parse().ok(),
+            lifetime: match word("DEFTYPE") {
+                "TEMPDYN" if is_local => Lifetime::Temporary,
+                "PERMDYN" if is_local => Lifetime::Permanent,
+                _ => Lifetime::Predefined,
+            },
             max_depth: number(attributes, "MAXDEPTH"),
             message_bytes: number(attributes, "MAXMSGL"),
             default_priority: number(attributes, "DEFPRTY"),
-            default_persistent: attributes.text("DEFPSIST") == "YES",
-            default_exclusive: attributes.text("DEFSOPT") == "EXCL",
-            shareable: attributes.flag("SHARE"),
-            fifo: attributes.text("MSGDLVSQ") == "FIFO",
-            put_inhibited: attributes.text("PUT") == "DISABLED",
-            get_inhibited: attributes.text("GET") == "DISABLED",
+            default_persistent: word("DEFPSIST") == "YES",
+            default_exclusive: word("DEFSOPT") == "EXCL",
+            default_async: word("DEFPRESP") == "ASYNC",
+            read_ahead: (word("DEFREADA") != "DISABLED").then(|| word("DEFREADA") == "YES"),
+            property_control: match word("PROPCTL") {
+                "COMPAT" => PropertyControl::Compatible,
+                "NONE" => PropertyControl::None,
+                "FORCE" => PropertyControl::Force,
+                _ => PropertyControl::All,
+            },
+            shareable: attributes.get("SHARE") == Some(ValueRef::Flag(true)),
+            fifo: word("MSGDLVSQ") == "FIFO",
+            put_inhibited: word("PUT") == "DISABLED",
+            get_inhibited: word("GET") == "DISABLED",
         }
+    }
+
+    /// A FIFO queue keeps all at its default priority, as in IBM MQ.
+    pub fn queued_priority(&self, priority: u8) -> u8 {
+        if self.fifo { self.default_priority } else { priority }
     }
 }
 
@@ -68,6 +115,8 @@ pub struct Contents {
     pub by_rank: Treap<ByRank>,
     pub by_msg_id: Treap<ByMsgId>,
     pub by_correl_id: Treap<ByCorrelId>,
+    /// By group, number and offset.
+    pub by_group: BTreeSet<(Id, (i32, i32), Slot)>,
     /// As IBM's CURDEPTH: with uncommitted puts, without uncommitted gets.
     pub depth: u64,
     pub uncommitted: u64,
@@ -77,7 +126,8 @@ pub struct Contents {
 
 #[derive(Default)]
 pub struct Users {
-    pub handles: BTreeSet<(Slot, HandleId)>,
+    pub handles: BTreeSet<HandleKey>,
+    pub scanning: BTreeSet<HandleKey>,
     pub inputs: u64,
     pub exclusive_inputs: u64,
     pub outputs: u64,
@@ -86,6 +136,10 @@ pub struct Users {
 }
 
 impl Queue {
+    pub fn object_type(&self) -> ObjectType {
+        self.definition.attributes.object_type()
+    }
+
     pub fn is_in_use(&self) -> bool {
         !self.users.handles.is_empty() || self.contents.uncommitted > 0
     }
@@ -100,6 +154,10 @@ pub struct Queues {
 }
 
 impl Queues {
+    pub fn has_room(&self) -> bool {
+        self.by_name.len() < QUEUES_MAX
+    }
+
     pub fn named(&self, name: QueueName) -> Option<(Slot, &Queue)> {
         self.by_name.get(&name).map(|&slot| (slot, &self.slab[slot]))
     }

@@ -1,0 +1,41 @@
+//! MQINQ and MQSET.
+
+use protocol::attribute_list::{self, ITEMS_MAX};
+use protocol::ids::HandleId;
+use protocol::link::{Kind, MAX_COMMAND_BYTES};
+use zerocopy::IntoBytes;
+
+use crate::{Attribute, Connection, Error, Queue, Reason};
+
+impl Connection {
+    /// The attributes that up to 256 selectors (`MQIA_*`, `MQCA_*`) name, in their order (MQINQ).
+    pub fn inquire(&mut self, object: Queue, selectors: &[i32]) -> Result<Vec<Attribute>, Error> {
+        self.check_selectors(object, selectors.len())?;
+        let list = self.call::<()>(
+            (Kind::INQUIRE, Kind::ATTRIBUTES),
+            [object.0.as_bytes(), selectors.as_bytes(), &[]],
+        )?;
+        let items = attribute_list::read(&list.data).ok_or(Reason::UNEXPECTED_ERROR)?;
+        Ok(items.into_iter().map(|(_, attribute)| attribute).collect())
+    }
+
+    /// Sets attributes of a queue, all or none (MQSET).
+    pub fn set(&mut self, queue: Queue, values: &[(i32, Attribute)]) -> Result<(), Error> {
+        self.check_selectors(queue, values.len())?;
+        let mut request = queue.0.as_bytes().to_vec();
+        values
+            .iter()
+            .for_each(|(selector, value)| attribute_list::write(&mut request, *selector, value));
+        if request.len() > MAX_COMMAND_BYTES {
+            return Err(Reason::SELECTOR_LIMIT_EXCEEDED.into());
+        }
+        self.call_plainly(Kind::SET, &request)
+    }
+
+    fn check_selectors(&self, object: Queue, count: usize) -> Result<(), Reason> {
+        if object.0 == HandleId::MANAGER && self.manager_opens == 0 {
+            return Err(Reason::HOBJ_ERROR);
+        }
+        if count > ITEMS_MAX { Err(Reason::SELECTOR_LIMIT_EXCEEDED) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,179 @@
+//! MQOPEN and MQCLOSE.
+
+use content::Selector;
+use mqi::QueueName;
+use protocol::ids::HandleId;
+use protocol::link::{self, Kind};
+use zerocopy::IntoBytes;
+
+use super::Handle;
+use crate::{CloseOptions, Connection, Error, OpenOptions, Reason, Text};
+
+/// An open queue. Only the connection that opened it can use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Queue(pub(crate) HandleId);
+
+impl Queue {
+    /// Its MQHOBJ, which is above 0.
+    pub fn number(self) -> i32 {
+        self.0.0.cast_signed()
+    }
+
+    /// The queue with this MQHOBJ. Using one that is not open fails with 2019.
+    pub fn from_number(number: i32) -> Self {
+        Self(HandleId(number.cast_unsigned()))
+    }
+}
+
+/// What to open (MQOD), for more than [`Connection::open`] says.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Open {
+    /// None for the queue manager itself.
+    queue: Option<String>,
+    options: OpenOptions,
+    queue_manager: String,
+    dynamic_name: String,
+    selector: String,
+}
+
+impl Open {
+    /// A local queue, an alias, or a model to make a dynamic queue from.
+    pub fn new(queue: &str, options: OpenOptions) -> Self {
+        Self { queue: Some(queue.trim_end().to_owned()), ..Self::queue_manager(options) }
+    }
+
+    /// The queue manager itself, to inquire about it.
+    pub fn queue_manager(options: OpenOptions) -> Self {
+        let (queue_manager, selector) = Default::default();
+        Self { queue: None, options, queue_manager, dynamic_name: "AMQ.*".to_owned(), selector }
+    }
+
+    /// The queue manager that has the object. Any but the one connected to fails with 2087.
+    pub fn on_queue_manager(self, name: &str) -> Self {
+        Self { queue_manager: name.trim_end().to_owned(), ..self }
+    }
+
+    /// The name of a model's dynamic queue. A `*` at its end is replaced by something unique.
+    pub fn dynamic_name(self, pattern: &str) -> Self {
+        Self { dynamic_name: pattern.trim_end().to_owned(), ..self }
+    }
+
+    /// Gets and browses see only the messages that this selection string takes.
+    pub fn selector(self, text: &str) -> Self {
+        Self { selector: text.trim().to_owned(), ..self }
+    }
+
+    pub(super) fn queue_field(&self, connection: &Connection) -> Result<Text<48>, Error> {
+        if !["", connection.queue_manager_name()].contains(&self.queue_manager.as_str()) {
+            return Err(Reason::UNKNOWN_REMOTE_Q_MGR.into());
+        }
+        let name =
+            self.queue.as_deref().ok_or(Reason::OPTION_NOT_VALID_FOR_TYPE)?.parse::<QueueName>();
+        Ok(name.map_err(|error| Error::because(Reason::UNKNOWN_OBJECT_NAME, error))?.field())
+    }
+}
+
+/// What was opened.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Opened {
+    /// The handle.
+    pub queue: Queue,
+    /// The name that was opened, or that of the dynamic queue.
+    pub name: Text<48>,
+    /// The local queue that it leads to.
+    pub resolved_name: Text<48>,
+}
+
+impl Connection {
+    /// Opens a queue (MQOPEN).
+    pub fn open(&mut self, queue: &str, options: OpenOptions) -> Result<Queue, Error> {
+        self.open_with(&Open::new(queue, options)).map(|opened| opened.queue)
+    }
+
+    /// Opens an object (MQOPEN).
+    pub fn open_with(&mut self, open: &Open) -> Result<Opened, Error> {
+        let options = open.options;
+        if open.queue.is_none() {
+            return self.open_manager(options);
+        }
+        if !open.selector.is_empty() {
+            Selector::parse(&open.selector)
+                .map_err(|error| Error::because(Reason::SELECTOR_SYNTAX_ERROR, error))?;
+        }
+        // A name that is too long must fail if it is used, not be cut to fit.
+        let dynamic_name = if open.dynamic_name.len() > 48 { "" } else { &open.dynamic_name };
+        let request = link::Open {
+            options,
+            queue: open.queue_field(self)?,
+            dynamic_name: Text::truncating(dynamic_name),
+        };
+        let link::Opened { handle, flags, name, resolved } = self
+            .call((Kind::OPEN, Kind::OPENED), [request.as_bytes(), open.selector.as_bytes(), &[]])?
+            .fixed;
+        let state = Handle {
+            options,
+            resolved_name: resolved,
+            puts_async: flags & link::Opened::PUTS_ASYNC != 0,
+            read_ahead: (flags & link::Opened::READS_AHEAD != 0).then(Default::default),
+            saved_context: None,
+            putting: Default::default(),
+            getting: Default::default(),
+            browsing: Default::default(),
+            beyond_cursor: None,
+        };
+        self.handles.insert(handle, state);
+        Ok(Opened { queue: Queue(handle), name, resolved_name: resolved })
+    }
+
+    fn open_manager(&mut self, options: OpenOptions) -> Result<Opened, Error> {
+        options.check()?;
+        if options.is_input()
+            || options.has(OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::SET)
+        {
+            return Err(Reason::OPTION_NOT_VALID_FOR_TYPE.into());
+        }
+        // It takes no handle in the queue manager, but must still fail if that has gone.
+        self.call::<()>(
+            (Kind::INQUIRE, Kind::ATTRIBUTES),
+            [HandleId::MANAGER.as_bytes(), &[], &[]],
+        )?;
+        self.manager_opens += 1;
+        Ok(Opened {
+            queue: Queue(HandleId::MANAGER),
+            name: self.context.queue_manager,
+            resolved_name: Text::BLANK,
+        })
+    }
+
+    /// Closes a queue (MQCLOSE). It cancels its signal, and leaves the unit of work as it is.
+    pub fn close(&mut self, queue: Queue) -> Result<(), Error> {
+        self.close_with(queue, CloseOptions::NONE).map(|_| ())
+    }
+
+    /// Closes a queue, and warns if a group that was put in logical order is left unfinished.
+    /// With [`CloseOptions::QUIESCE`] it stays open, with 2458, while messages read ahead are left.
+    pub fn close_with(
+        &mut self,
+        queue: Queue,
+        options: CloseOptions,
+    ) -> Result<Option<Reason>, Error> {
+        if queue.0 == HandleId::MANAGER {
+            self.manager_opens = self.manager_opens.checked_sub(1).ok_or(Reason::HOBJ_ERROR)?;
+            return Ok(None);
+        }
+        let warning = self.handle(queue)?.putting.left_unfinished();
+        self.collect_read_ahead()?;
+        if let Some(ahead) = &mut self.handle(queue)?.read_ahead
+            && options.has(CloseOptions::QUIESCE)
+            && ahead.stop()
+        {
+            return Err(Reason::READ_AHEAD_MSGS.into());
+        }
+        self.call_plainly(Kind::CLOSE, link::Close { handle: queue.0, options }.as_bytes())?;
+        self.handles.remove(&queue.0);
+        self.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
+        Ok(warning)
+    }
+}

@@ -1,0 +1,66 @@
+//! What few messages have: a place in a group, a wish for reports, or being a report. The
+//! controller needs these to match and to report, and the journal stores them in these layouts.
+
+use mqi::{Id, MessageDescriptor as Md, Text};
+use serde::{Deserialize, Serialize};
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extras {
+    pub group: Option<Group>,
+    pub wanted_reports: Option<WantedReports>,
+    pub report: Option<Report>,
+}
+
+macro_rules! layouts {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+        #[repr(C)]
+        $item
+    )*};
+}
+
+layouts! {
+    pub struct Group {
+        pub id: Id,
+        pub number: i32,
+        pub offset: i32,
+        pub flags: i32,
+        /// What a segment adds to the offset.
+        pub data_bytes: u32,
+    }
+
+    pub struct WantedReports {
+        /// The MQMD's Report.
+        pub options: i32,
+        /// The headers in front of the data, which a report with data keeps whole.
+        pub header_bytes: u32,
+        pub reply_to: Text<48>,
+    }
+
+    /// A report's body is the start of its original's, and is made into a report on delivery.
+    pub struct Report {
+        pub feedback: i32,
+        pub original_bytes: u32,
+        pub unix_ms: i64,
+    }
+}
+
+impl Group {
+    pub fn is_in_group(&self) -> bool {
+        self.flags & (Md::MSG_IN_GROUP | Md::LAST_MSG_IN_GROUP) != 0
+    }
+
+    pub fn ends_group(&self) -> bool {
+        !self.is_in_group() || self.flags & Md::LAST_MSG_IN_GROUP != 0
+    }
+
+    pub fn is_segment(&self) -> bool {
+        self.flags & (Md::SEGMENT | Md::LAST_SEGMENT) != 0
+    }
+
+    pub fn ends_message(&self) -> bool {
+        !self.is_segment() || self.flags & Md::LAST_SEGMENT != 0
+    }
+}

@@ -1,0 +1,59 @@
+//! MQINQ and MQSET.
+
+use mqi::{Attribute, OpenOptions, Reason};
+use mqsc::{Changes, Value};
+use protocol::controller::Reply;
+use protocol::ids::HandleId;
+
+use super::Turn;
+use super::calls::{Caller, Handled, ensure};
+use super::display::queue_status;
+use crate::state::queue::Definition;
+
+/// Keeps the answer within one message to the agent.
+const ANSWER_TEXT_BYTES: usize = 32 * 1024;
+
+impl Turn<'_> {
+    pub(super) fn inquire(&mut self, caller: Caller, id: HandleId, selectors: &[i32]) -> Handled {
+        let state = self.state;
+        let (name, attributes, queue) = match &state.manager {
+            Some(manager) if id == HandleId::MANAGER => {
+                (manager.name.as_str(), &manager.attributes, None)
+            }
+            _ => {
+                let handle = self.handle(caller, id)?;
+                ensure(handle.options.has(OpenOptions::INQUIRE), Reason::NOT_OPEN_FOR_INQUIRE)?;
+                let queue = &state.queues.slab[handle.named];
+                (queue.definition.name.as_str(), &queue.definition.attributes, Some(queue))
+            }
+        };
+        let live = |keyword: &str| -> Option<Value> { queue_status(queue?, keyword) };
+        let inquired = selectors.iter().map(|&selector| attributes.inquire(name, selector, &live));
+        let values = inquired.collect::<Result<Vec<_>, _>>()?;
+        let text_bytes =
+            |value: &Attribute| if let Attribute::Text(text) = value { text.len() } else { 0 };
+        ensure(
+            values.iter().map(text_bytes).sum::<usize>() <= ANSWER_TEXT_BYTES,
+            Reason::SELECTOR_LIMIT_EXCEEDED,
+        )?;
+        self.answer(caller, Reply::Attributes(values));
+        Ok(())
+    }
+
+    pub(super) fn set(
+        &mut self,
+        caller: Caller,
+        id: HandleId,
+        values: &[(i32, Attribute)],
+    ) -> Handled {
+        ensure(id != HandleId::MANAGER, Reason::NOT_OPEN_FOR_SET)?;
+        let handle = self.handle(caller, id)?;
+        ensure(handle.options.has(OpenOptions::SET), Reason::NOT_OPEN_FOR_SET)?;
+        let queue = &self.state.queues.slab[handle.named];
+        let changes = Changes::from_selectors(queue.object_type(), values)?;
+        let attributes = self.altered(queue.definition.attributes.clone(), &changes);
+        let saved = self.save_queue(handle.named, Definition { attributes, ..queue.definition });
+        self.answer_when_durable(caller, saved, Reply::Done);
+        Ok(())
+    }
+}

@@ -1,0 +1,243 @@
+//! Handing over the message that a get has found.
+
+use mqi::{GetOptions, MessageDescriptor, Reason};
+use protocol::controller::{
+    DESCRIPTOR_BYTES, Delivery, Extent, FromController, Get, Operation, Presentation, Reply, Token,
+};
+use protocol::link::READ_AHEAD_BYTES;
+use protocol::stored::Key;
+
+use super::Turn;
+use super::calls::{Caller, Handled, ensure};
+use super::put::TENTH_US;
+use super::reports::Occasion;
+use crate::slab::Slot;
+use crate::state::Change;
+use crate::state::connection::{AfterSync, Answer, CallState, PinnedBody, Wait};
+use crate::state::handle::Cursor;
+use crate::state::message::{Message, NEVER, Rank, Status};
+use crate::state::queue::PropertyControl;
+use crate::state::tombstone::Outcome;
+
+const READ_AHEAD_MESSAGES: usize = 32;
+
+impl Turn<'_> {
+    pub(super) fn choose(&mut self, caller: Caller, wait: Wait, slot: Slot) -> Handled {
+        match self.fetch(&wait, slot)? {
+            Some(body) => self.deliver(caller, &wait.get, slot, body),
+            None => self.stall(caller, wait),
+        }
+    }
+
+    /// Only an agent sees bodies, so it is asked whether the selector takes this one.
+    pub(super) fn examine(
+        &mut self,
+        caller: Caller,
+        wait: Wait,
+        slot: Slot,
+        selector: &str,
+    ) -> Handled {
+        let Some(body) = self.fetch(&wait, slot)? else { return self.stall(caller, wait) };
+        let connection = self.state.connection(caller.slot);
+        if let Some(agent) = connection.agent {
+            let (link, sync, selector) = (connection.link, caller.sync, selector.to_owned());
+            let message = self.delivery(caller, &wait.get, slot, body);
+            self.say(agent, FromController::Examine { link, sync, selector, message });
+        }
+        self.set_call(caller, CallState::Examining(wait, self.pin(slot)));
+        Ok(())
+    }
+
+    /// The body, or None while the journal reads it back.
+    fn fetch(&mut self, wait: &Wait, slot: Slot) -> Result<Option<Extent>, Reason> {
+        let message = self.state.message(slot);
+        if let Some(body) = self.state.space.locate(message.place, message.body_bytes) {
+            Ok(Some(body))
+        } else if !message.persistent {
+            self.discard(slot);
+            Err(Reason::FILE_SYSTEM_ERROR)
+        } else if message.status == Status::Unreadable {
+            self.publish(slot);
+            Err(Reason::OBJECT_DAMAGED)
+        } else {
+            self.load(wait, slot).map(|()| None)
+        }
+    }
+
+    fn pin(&self, slot: Slot) -> PinnedBody {
+        let Message { place, sequence, .. } = *self.state.message(slot);
+        PinnedBody { lease: place.lease, message: slot, sequence, kept_on_disk: false }
+    }
+
+    fn deliver(&mut self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Handled {
+        let (message, options) = (self.state.message(slot), get.options);
+        let mut delivery = self.delivery(caller, get, slot, body);
+        let mut in_unit = options.has(GetOptions::SYNCPOINT)
+            || (options.has(GetOptions::SYNCPOINT_IF_PERSISTENT) && message.persistent);
+        // The client gets the other segments, and they go together or not at all.
+        if delivery.has_more_segments && !in_unit && !options.is_browse() {
+            in_unit = self.state.connections.slab[caller.slot].unit.messages.is_empty();
+            ensure(in_unit || !message.persistent, Reason::UOW_NOT_AVAILABLE)?;
+            delivery.began_unit = in_unit;
+        }
+        let answer = Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot)) };
+
+        if delivery.warning == Reason::TRUNCATED_MSG_FAILED {
+            // The message and the cursor stay, for a get with a longer buffer.
+        } else if options.is_browse() {
+            self.browse(caller, get, slot);
+        } else if in_unit {
+            self.check_unit_room(caller)?;
+            self.take_in_unit(caller, slot, body);
+        } else if message.persistent {
+            self.take_durably(caller, slot, body, answer);
+            return Ok(());
+        } else {
+            self.discard(slot);
+            self.report(Occasion::Delivery, message, body, None);
+        }
+        self.answer(caller, answer);
+        Ok(())
+    }
+
+    fn browse(&mut self, caller: Caller, get: &Get, slot: Slot) {
+        if get.keeps_cursor {
+            return;
+        }
+        let (message, locks) = (self.state.message(slot), get.options.has(GetOptions::LOCK));
+        let cursor = Cursor { message: slot, rank: message.rank(), locks };
+        self.record(Change::Cursor((caller.slot, get.handle), Some(cursor)));
+        if locks {
+            self.set_status(slot, Status::Locked);
+        } else if message.status == Status::Locked {
+            self.publish(slot);
+        }
+    }
+
+    fn take_in_unit(&mut self, caller: Caller, slot: Slot, body: Extent) {
+        let message = self.state.message(slot);
+        self.set_status(slot, Status::GotBy(caller.slot));
+        if message.persistent {
+            // Stored now, so that a crash counts as a backout too.
+            let backout_count = message.backout_count.saturating_add(1);
+            self.unhurried.push(self.store(&Message { backout_count, ..message.clone() }));
+        }
+        let report =
+            self.report(Occasion::Delivery, message, body, Some(Status::PutBy(caller.slot)));
+        if let Some((_, writes)) = report.filter(|_| message.persistent) {
+            self.write_ahead(writes, message.place.lease);
+        }
+    }
+
+    fn take_durably(&mut self, caller: Caller, slot: Slot, body: Extent, mut answer: Answer) {
+        let message = self.state.message(slot);
+        self.set_status(slot, Status::SyncingGet);
+        let (report, mut operations) = self
+            .report(Occasion::Delivery, message, body, Some(Status::SyncingPut))
+            .map_or((None, Vec::new()), |(slot, writes)| (Some(slot), writes));
+        operations.push(Operation::Delete(Key::message(message.sequence)));
+        operations
+            .push(self.outcome(caller, &Outcome::Took(message.sequence, self.stored(message))));
+        let job = self.write(operations, report.map(|_| message.place.lease));
+        answer.body = answer.body.map(|body| PinnedBody { kept_on_disk: true, ..body });
+        let then = AfterSync::Move { removed: Some(slot), published: [report, None] };
+        self.set_call(caller, CallState::Syncing { job, then, answer });
+    }
+
+    /// Takes the plain non-persistent messages at the head of the queue, for a client to hold.
+    /// They share one lease, so that the reply pins one.
+    pub(super) fn read_ahead(&mut self, caller: Caller, get: &Get) -> Handled {
+        let (state, handle) = (self.state, self.handle(caller, get.handle)?);
+        ensure(handle.options.is_input() && handle.selector.is_none(), Reason::NOT_OPEN_FOR_INPUT)?;
+        self.check_gettable(handle, get.options)?;
+        let (mut batch, mut pinned, mut bytes) = (Vec::new(), None, 0);
+        let is_settled = !state.connections.are_releasing_into(handle.queue);
+        let head = state.matching(handle.queue, (get.msg_id, get.correl_id), Rank::default());
+        for (slot, message) in head.take(READ_AHEAD_MESSAGES).take_while(|_| is_settled) {
+            let lease = pinned.map_or(message.place.lease, |first: PinnedBody| first.lease);
+            bytes += message.body_bytes as usize;
+            let is_plain =
+                !message.persistent && message.extras.is_none() && message.expires_us == NEVER;
+            let fits = lease == message.place.lease && bytes <= READ_AHEAD_BYTES;
+            let Some(body) =
+                state.space.locate(message.place, message.body_bytes).filter(|_| is_plain && fits)
+            else {
+                break;
+            };
+            pinned.get_or_insert(self.pin(slot));
+            batch.push(self.delivery(caller, get, slot, body));
+            self.discard(slot);
+        }
+        self.answer(caller, Answer { reply: Reply::Batch(batch), body: pinned });
+        Ok(())
+    }
+
+    fn delivery(&self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Delivery {
+        let (state, options) = (self.state, get.options);
+        let message = state.message(slot);
+        let Message { sequence, msg_id, correl_id, priority, persistent, backout_count, .. } =
+            *message;
+        let presentation = self.presentation(caller, get, message);
+        let hidden_bytes =
+            if presentation == Presentation::AsStored { 0 } else { message.property_bytes };
+        let own_bytes = u64::from(body.bytes - DESCRIPTOR_BYTES - hidden_bytes);
+        let first_segment = message
+            .group()
+            .filter(|it| options.has(GetOptions::COMPLETE_MSG) && !it.ends_message());
+        let later_bytes = first_segment.and_then(|first| {
+            let (whole_bytes, _) = state.whole_message(message.queue, first.id, first.number)?;
+            Some(whole_bytes - u64::from(first.data_bytes))
+        });
+        let data_bytes = u32::try_from(own_bytes + later_bytes.unwrap_or(0)).unwrap_or(u32::MAX);
+        Delivery {
+            warning: match options.has(GetOptions::ACCEPT_TRUNCATED_MSG) {
+                _ if data_bytes <= get.buffer_bytes => Reason::NONE,
+                true => Reason::TRUNCATED_MSG_ACCEPTED,
+                false => Reason::TRUNCATED_MSG_FAILED,
+            },
+            body,
+            data_bytes,
+            has_properties: message.property_bytes > 0,
+            presentation,
+            has_more_segments: later_bytes.is_some(),
+            began_unit: false,
+            token: Token { sequence, slot },
+            msg_id,
+            correl_id,
+            priority,
+            persistent,
+            backout_count,
+            expiry: match message.expires_us {
+                NEVER => MessageDescriptor::EXPIRY_UNLIMITED,
+                at => (at - self.now.steady_us).div_ceil(TENTH_US).try_into().unwrap_or(i32::MAX),
+            },
+            report: message.extras.as_ref().and_then(|extras| extras.report),
+        }
+    }
+
+    fn presentation(&self, caller: Caller, get: &Get, message: &Message) -> Presentation {
+        if message.property_bytes == 0 {
+            return Presentation::AsStored;
+        }
+        let named = self.state.handles[&(caller.slot, get.handle)].named;
+        let control = match self.state.queues.slab[named].settings.property_control {
+            _ if get.options.has(GetOptions::PROPERTIES_IN_HANDLE) => return Presentation::Apart,
+            _ if get.options.has(GetOptions::PROPERTIES_FORCE_MQRFH2) => PropertyControl::Force,
+            _ if get.options.has(GetOptions::NO_PROPERTIES) => PropertyControl::None,
+            _ if get.options.has(GetOptions::PROPERTIES_COMPATIBILITY) => {
+                PropertyControl::Compatible
+            }
+            control if get.has_handle && control != PropertyControl::Force => {
+                return Presentation::Apart;
+            }
+            control => control,
+        };
+        match control {
+            PropertyControl::None => Presentation::Without,
+            PropertyControl::Compatible if !message.has_compatible_properties => {
+                Presentation::Without
+            }
+            _ => Presentation::AsStored,
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Report messages: confirm on arrival, confirm on delivery, and expiry.
+//!
+//! A report is made in the decision that causes it, so it is as certain and as single as that is.
+//! Its body is the start of its original's, so no body has to be written.
+
+use std::sync::Arc;
+
+use libmqm_sys as mq;
+use mqi::{QueueName, Reason};
+use protocol::controller::{DESCRIPTOR_BYTES, Extent, Operation};
+use protocol::ids::Sequence;
+use protocol::message::{Extras, Report};
+
+use super::Turn;
+use crate::slab::Slot;
+use crate::state::Change;
+use crate::state::message::{Message, NEVER, Status};
+
+/// What a report "with data" has of the original's, after its headers.
+const SAMPLE_BYTES: u32 = 100;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Occasion {
+    Arrival,
+    Delivery,
+    Expiry,
+}
+
+impl Occasion {
+    /// The feedback code, and the options that ask for a report, with data and with all the data.
+    fn codes(self) -> (i32, [i32; 3]) {
+        match self {
+            Self::Arrival => {
+                (mq::MQFB_COA, [mq::MQRO_COA, mq::MQRO_COA_WITH_DATA, mq::MQRO_COA_WITH_FULL_DATA])
+            }
+            Self::Delivery => {
+                (mq::MQFB_COD, [mq::MQRO_COD, mq::MQRO_COD_WITH_DATA, mq::MQRO_COD_WITH_FULL_DATA])
+            }
+            Self::Expiry => (
+                mq::MQFB_EXPIRATION,
+                [
+                    mq::MQRO_EXPIRATION,
+                    mq::MQRO_EXPIRATION_WITH_DATA,
+                    mq::MQRO_EXPIRATION_WITH_FULL_DATA,
+                ],
+            ),
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// Queues the report that `original` asks for, held as `held` says or else visible. Returns its
+    /// slot, and the writes that a persistent one needs now.
+    pub(super) fn report(
+        &mut self,
+        occasion: Occasion,
+        original: &Message,
+        body: Extent,
+        held: Option<Status>,
+    ) -> Option<(Slot, Vec<Operation>)> {
+        let mut report = self.compose(occasion, original)?;
+        report.sequence = Sequence(self.next_number());
+        report.status = held.unwrap_or_else(|| self.arrive(&report));
+        // An arriving original has taken the first.
+        let taken_slots = usize::from(matches!(occasion, Occasion::Arrival));
+        let slot = self.state.messages.slab.free_slots().nth(taken_slots)?;
+        let writes = self.first_writes(&report, Extent { bytes: report.body_bytes, ..body });
+        self.record(Change::Message(slot, Some(report)));
+        Some((slot, writes))
+    }
+
+    /// Removes a stale message. If it asked for a report, it becomes that report, since its body
+    /// may be only on the disk.
+    pub(super) fn expire(&mut self, slot: Slot) {
+        let original = self.state.message(slot);
+        let is_there = !self.state.is_lost(original);
+        let Some(report) = is_there.then(|| self.compose(Occasion::Expiry, original)).flatten()
+        else {
+            return self.discard(slot);
+        };
+        if report.persistent {
+            self.unhurried.push(self.store(&report));
+        }
+        let status = self.arrive(&report);
+        self.record(Change::Message(slot, Some(Message { status, ..report })));
+    }
+
+    fn compose(&mut self, occasion: Occasion, original: &Message) -> Option<Message> {
+        let wanted = original.extras.as_ref()?.wanted_reports?;
+        let asks = |option: i32| wanted.options & option == option;
+        let (feedback, [plain, with_data, with_all_data]) = occasion.codes();
+        let original_bytes = original.body_bytes - DESCRIPTOR_BYTES;
+        let data_bytes = match () {
+            () if asks(with_all_data) => original_bytes,
+            () if asks(with_data) => original_bytes.min(wanted.header_bytes + SAMPLE_BYTES),
+            () if asks(plain) => 0,
+            () => return None,
+        };
+        let queue = QueueName::from_field(&wanted.reply_to)
+            .map_err(|_| Reason::UNKNOWN_OBJECT_NAME)
+            .and_then(|name| self.state.resolve(name))
+            .and_then(|route| {
+                self.check_puttable(route, data_bytes, original.persistent).map(|()| route.1)
+            });
+        let queue = queue
+            .inspect_err(|reason| {
+                let reply_to = wanted.reply_to;
+                self.decision
+                    .warnings
+                    .push(format!("dropped a report of {occasion:?} for {reply_to:?}: {reason}"));
+            })
+            .ok()?;
+        let passes_expiry = asks(mq::MQRO_PASS_DISCARD_AND_EXPIRY) && original.expires_us != NEVER;
+        let (settings, number) = (&self.state.queues.slab[queue].settings, self.next_number());
+        let original_bytes = original_bytes - original.property_bytes;
+        let report = Some(Report { feedback, original_bytes, unix_ms: self.now.unix_ms });
+        Some(Message {
+            queue,
+            msg_id: if asks(mq::MQRO_PASS_MSG_ID) {
+                original.msg_id
+            } else {
+                self.unique_id(number)
+            },
+            correl_id: if asks(mq::MQRO_PASS_CORREL_ID) {
+                original.correl_id
+            } else {
+                original.msg_id
+            },
+            expires_us: match occasion {
+                _ if !passes_expiry => NEVER,
+                Occasion::Expiry => self.now.after(std::time::Duration::from_secs(60)),
+                _ => original.expires_us,
+            },
+            body_bytes: DESCRIPTOR_BYTES + data_bytes,
+            property_bytes: original.property_bytes.min(data_bytes),
+            backout_count: 0,
+            queued_priority: settings.queued_priority(original.priority),
+            extras: Some(Arc::new(Extras { report, ..Extras::default() })),
+            ..*original
+        })
+    }
+}
