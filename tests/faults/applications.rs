@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
 
 use checker::{PATIENCE, Plan, Scratch};
-use client::{Connection, GetOptions, Id, OpenOptions, PutOptions, Reason, Text};
+use client::{Connection, GetOptions, OpenOptions, PutOptions, Reason, Text};
 use ipc::socket::{self, Received};
 use ipc::{Duplex, Region};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -73,8 +73,12 @@ impl Rogue {
 
     fn open(&mut self) -> HandleId {
         let options = OpenOptions::INPUT_SHARED | OpenOptions::OUTPUT;
-        self.send(Kind::OPEN, link::Open { options, queue: Text::truncating(QUEUE) }.as_bytes());
-        HandleId::read_from_bytes(&self.receive().unwrap().1).unwrap()
+        self.send(
+            Kind::OPEN,
+            link::Open { options, queue: Text::truncating(QUEUE), dynamic_name: Text::BLANK }
+                .as_bytes(),
+        );
+        link::Opened::read_from_bytes(&self.receive().unwrap().1).unwrap().handle
     }
 
     fn wait_hung_up(&self) {
@@ -157,14 +161,14 @@ fn an_application_that_stops_reading_holds_up_only_itself() {
     application.fill(0..2);
 
     let mut rogue = Rogue::attach(&fixture);
-    let (handle, options, any) = (rogue.open(), GetOptions::SYNCPOINT, Id::default());
+    let (handle, options) = (rogue.open(), GetOptions::SYNCPOINT);
     let get = link::Get {
         handle,
         options,
-        wait_ms: 0,
         buffer_bytes: u32::MAX,
-        msg_id: any,
-        correl_id: any,
+        number: -1,
+        offset: -1,
+        ..zerocopy::FromZeros::new_zeroed()
     };
     for _ in 0..100 {
         rogue.send(Kind::GET, get.as_bytes());

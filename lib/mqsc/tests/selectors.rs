@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use libmqm_sys::*;
-use mqi::Reason;
 use mqi::Attribute::{Integer, NotApplicable, Text};
+use mqi::Reason;
 use pairmq_mqsc::ObjectType::{AliasQueue, LocalQueue, QueueManager};
 use pairmq_mqsc::{Attributes, Changes, ObjectType, Value, settable_text_bytes};
 

@@ -1,8 +1,8 @@
 //! Version 1 of the client link, byte for byte. A change of layout needs a new version.
 
 use mqi::{
-    CommandOutcome, Context, GetOptions, Id, MessageDescriptor, OpenOptions, PutOptions, Reason,
-    Text,
+    CloseOptions, CommandOutcome, Context, GetOptions, Id, MessageDescriptor, OpenOptions,
+    PutOptions, Reason, Text,
 };
 use pairmq_protocol::ids::{ConnectionId, HandleId, SyncId};
 use pairmq_protocol::link::*;
@@ -10,6 +10,8 @@ use zerocopy::{Immutable, IntoBytes};
 
 const DESCRIPTOR: &str = "00000000 08000000 ffffffff 00000000 22020000 00000000 20*8 ffffffff \
     02000000 00*48 00000000 20*108 00*32 20*32 00000000 20*48 00*24 01000000 00*8 ffffffff";
+
+const TOKEN: Token = Token { sequence: 5, slot: 6, reserved: 0 };
 
 /// `golden` is in hexadecimal, and `20*3` stands for `202020`.
 #[track_caller]
@@ -38,27 +40,58 @@ fn the_header_and_its_kinds() {
         [Kind::ATTACH, Kind::OPEN, Kind::CLOSE, Kind::PUT, Kind::GET],
         [Kind::COMMIT, Kind::BACKOUT, Kind::DISCONNECT, Kind::COMMAND, Kind::ACKNOWLEDGE],
     ];
-    assert!(requests.as_flattened().iter().map(|kind| kind.0).eq(1..=10));
+    let more = [
+        Kind::READ_AHEAD,
+        Kind::UNLOCK,
+        Kind::CANCEL_SIGNAL,
+        Kind::INQUIRE,
+        Kind::SET,
+        Kind::ASYNC_TALLY,
+        Kind::BEGIN,
+    ];
+    assert!(requests.as_flattened().iter().chain(&more).map(|kind| kind.0).eq(1..=17));
     let replies = [
         [Kind::ATTACHED, Kind::GONE, Kind::DONE],
         [Kind::FAILED, Kind::OPENED, Kind::PUT_DONE],
         [Kind::GOT, Kind::COMMAND_DONE, Kind::REFUSED],
+        [Kind::BATCH, Kind::ATTRIBUTES, Kind::TALLY],
     ];
-    assert!(replies.as_flattened().iter().map(|kind| kind.0).eq(101..=109));
+    assert!(replies.as_flattened().iter().map(|kind| kind.0).eq(101..=112));
 }
 
 #[test]
 fn requests() {
     let (handle, queue, application) = (HandleId(7), Text::truncating("Q"), Text::truncating("a"));
     check(Attach { link_number: 2, may_create: 1, application }, "02000000 01000000 61 20*27");
-    check(Open { options: OpenOptions::OUTPUT, queue }, "10000000 51 20*47");
+    check(
+        Open { options: OpenOptions::OUTPUT, queue, dynamic_name: Text::truncating("*") },
+        "10000000 51 20*47 2a 20*47",
+    );
+    check(Close { handle, options: CloseOptions::DELETE }, "07000000 01000000");
     check(handle, "07000000");
     let descriptor = MessageDescriptor::default();
     let put = Put { handle, options: PutOptions::SYNCPOINT, queue, descriptor };
     check(put, &format!("07000000 02000000 51 20*47 {DESCRIPTOR}"));
     let (options, msg_id, correl_id) = (GetOptions::BROWSE_NEXT, Id([1; 24]), Id([2; 24]));
-    let get = Get { handle, options, wait_ms: -1, buffer_bytes: 256, msg_id, correl_id };
-    check(get, "07000000 20000000 ffffffff 00010000 01*24 02*24");
+    let get = Get {
+        token: TOKEN,
+        handle,
+        options,
+        flags: Get::BY_TOKEN,
+        wait_ms: -1,
+        buffer_bytes: 256,
+        number: 3,
+        offset: 4,
+        reserved: 0,
+        msg_id,
+        correl_id,
+        group_id: Id([3; 24]),
+    };
+    check(
+        get,
+        "05 00*7 06 00*7 07000000 20000000 01000000 ffffffff 00010000 03000000 04000000 00*4 01*24 02*24 03*24",
+    );
+    check([Get::HAS_HANDLE, Get::KEEPS_CURSOR], "02000000 04000000");
     check(Command { after: Text::truncating("b") }, "62 20*79");
 }
 
@@ -72,10 +105,29 @@ fn replies() {
     };
     check(context, "4d 20*47 75 20*11 61 20*27 b8040000");
     let (warning, msg_id, correl_id) = (Reason(2049), Id([1; 24]), Id([2; 24]));
-    let done = PutDone { warning, reserved: 0, put_unix_ms: 0x0102, msg_id, correl_id };
-    check(done, "01080000 00000000 0201000000000000 01*24 02*24");
-    let got = Got { warning: Reason(2079), data_bytes: 5, descriptor: Default::default() };
-    check(got, &format!("1f080000 05000000 {DESCRIPTOR}"));
+    let (name, resolved) = (Text::truncating("A"), Text::truncating("Q"));
+    let done = PutDone { warning, reserved: 0, put_unix_ms: 0x0102, msg_id, correl_id, resolved };
+    check(done, "01080000 00000000 0201000000000000 01*24 02*24 51 20*47");
+    check(
+        Opened { handle: HandleId(7), flags: Opened::READS_AHEAD, name, resolved },
+        "07000000 02000000 41 20*47 51 20*47",
+    );
+    check(
+        Tally { warned: 1, failed: 2, reason: warning, queue: name },
+        "01000000 02000000 01080000 41 20*47",
+    );
+    check(
+        [Opened::PUTS_ASYNC, Got::DROP_PROPERTIES, Got::DETACH_PROPERTIES, Got::HAS_MORE_SEGMENTS],
+        "01000000 01000000 02000000 04000000",
+    );
+    let got = Got {
+        token: TOKEN,
+        flags: Got::BEGAN_UNIT,
+        warning: Reason(2079),
+        data_bytes: 5,
+        descriptor: Default::default(),
+    };
+    check(got, &format!("05 00*7 06 00*7 1f080000 05000000 08000000 {DESCRIPTOR}"));
     check(CommandDone { outcome: 2, more: Text::truncating("b") }, "02000000 62 20*79");
     let outcomes = [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
     assert_eq!(COMMAND_OUTCOMES, outcomes);
