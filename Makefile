@@ -13,7 +13,7 @@ BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
 .PHONY: build headers demo test bench bare-pair install interop
 
 build:
-	$(CARGO) build --release --locked
+	$(CARGO) build --release --locked -p pairmq -p pairmq-libmqm -p pairmq-libmqmcb
 
 headers:
 	rm -rf "$(INCLUDE)"
@@ -41,6 +41,11 @@ install: build headers
 	for name in $(EXECUTABLES); do mv -f "$$bin/.$$name.new" "$$bin/$$name"; done; \
 	echo "Installed in $$bin: $(EXECUTABLES)"
 	mkdir -p "$(DESTDIR)$(PREFIX)/inc/cobcpy64" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
+	set -e; lib="$(DESTDIR)$(PREFIX)/lib64"; \
+	for name in libmqm_r.so libmqmcb.so; do \
+		install -m 755 "$(RELEASE)/$$name" "$$lib/.$$name.new"; mv -f "$$lib/.$$name.new" "$$lib/$$name"; \
+	done; \
+	for name in libmqm.so libmqic.so libmqic_r.so; do ln -sf libmqm_r.so "$$lib/$$name"; done
 	install -m 644 "$(INCLUDE)"/*.h "$(DESTDIR)$(PREFIX)/inc"
 	install -m 644 "$(INCLUDE)"/cobcpy64/*.cpy "$(DESTDIR)$(PREFIX)/inc/cobcpy64"
 	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(RELEASE)/pairmq.pc"

@@ -1,0 +1,67 @@
+//! Each structure's identifier, reason and versions.
+
+#![allow(unsafe_code)]
+
+use std::ffi::CStr;
+use std::mem::offset_of;
+
+use libmqm_sys::{self as mq, MQLONG};
+
+use crate::descriptor::Descriptor;
+use crate::structure::Layout;
+
+/// Each version is given by its last field. It ends there and not after the padding that follows,
+/// which some bindings leave out.
+macro_rules! layouts {
+    ($($type:ty: $id:ident, $error:ident, [$($($last:ident).+),+];)*) => {$(
+        // SAFETY: these hold only integers and raw pointers, and a field ends within its structure.
+        unsafe impl Layout for $type {
+            const ID: &CStr = mq::$id;
+            const LENGTHS: &[usize] =
+                &[$(offset_of!($type, $($last).+) + field_bytes(|it: &$type| &it.$($last).+)),+];
+            const ERROR: MQLONG = mq::$error;
+        }
+    )*};
+}
+
+const fn field_bytes<T, Field>(_: fn(&T) -> &Field) -> usize {
+    size_of::<Field>()
+}
+
+layouts! {
+    Descriptor: MQMD_STRUC_ID, MQRC_MD_ERROR, [fields.appl_origin_data, fields.original_length];
+    mq::MQBMHO: MQBMHO_STRUC_ID, MQRC_BMHO_ERROR, [Options];
+    mq::MQBO: MQBO_STRUC_ID, MQRC_BO_ERROR, [Options];
+    mq::MQCMHO: MQCMHO_STRUC_ID, MQRC_CMHO_ERROR, [Options];
+    mq::MQCNO: MQCNO_STRUC_ID, MQRC_CNO_ERROR, [
+        Options, ClientConnPtr, ConnTag, SSLConfigOffset, SecurityParmsPtr, CCDTUrlLength, ApplName,
+        BalanceParmsOffset
+    ];
+    mq::MQCSP: MQCSP_STRUC_ID, MQRC_CSP_ERROR, [CSPPasswordLength, InitialKeyLength, TokenLength];
+    mq::MQDMHO: MQDMHO_STRUC_ID, MQRC_DMHO_ERROR, [Options];
+    mq::MQDMPO: MQDMPO_STRUC_ID, MQRC_DMPO_ERROR, [Options];
+    mq::MQGMO: MQGMO_STRUC_ID, MQRC_GMO_ERROR, [ResolvedQName, Reserved1, ReturnedLength, MsgHandle];
+    mq::MQIMPO: MQIMPO_STRUC_ID, MQRC_IMPO_ERROR, [TypeString];
+    mq::MQMHBO: MQMHBO_STRUC_ID, MQRC_MHBO_ERROR, [Options];
+    mq::MQOD: MQOD_STRUC_ID, MQRC_OD_ERROR, [
+        AlternateUserId, ResponseRecPtr, ResolvedQMgrName, ResolvedType
+    ];
+    mq::MQPD: MQPD_STRUC_ID, MQRC_PD_ERROR, [CopyOptions];
+    mq::MQPMO: MQPMO_STRUC_ID, MQRC_PMO_ERROR, [ResolvedQMgrName, ResponseRecPtr, PubLevel];
+    mq::MQSMPO: MQSMPO_STRUC_ID, MQRC_SMPO_ERROR, [ValueCCSID];
+    mq::MQSTS: MQSTS_STRUC_ID, MQRC_STS_ERROR, [ResolvedQMgrName, SubOptions];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lengths_are_the_published_ones_less_padding() {
+        assert_eq!(Descriptor::LENGTHS, [mq::MQMD_LENGTH_1, mq::MQMD_LENGTH_2]);
+        assert_eq!(mq::MQGMO::LENGTHS, [72, 80, 100, 112]);
+        assert_eq!(mq::MQPMO::LENGTHS, [128, 160, 184]);
+        assert_eq!(mq::MQOD::LENGTHS, [168, 208, 344, 420]);
+        assert_eq!(mq::MQCNO::LENGTHS, [12, 24, 152, 164, 200, 216, 252, 268]);
+    }
+}

@@ -1,0 +1,90 @@
+//! MQOPEN and MQCLOSE, and the MQOD.
+
+use client::{CloseOptions, Open, OpenOptions, Queue, Text};
+use libmqm_sys::{self as mq, MQHCONN, MQHOBJ, MQLONG, MQOD};
+use zerocopy::transmute;
+
+use crate::connections::{self, Entry};
+use crate::convert::{charset, decode};
+use crate::memory::Pointer;
+use crate::outcome::{Failure, Outcome, UNSUPPORTED, require, warn};
+use crate::structure::{Structure, Versioned};
+
+pub fn open(
+    connection: MQHCONN,
+    object: Structure<MQOD>,
+    options: MQLONG,
+    handle: Pointer<MQHOBJ>,
+) -> Outcome {
+    handle.write(mq::MQHO_UNUSABLE_HOBJ);
+    let entry = connections::find(connection)?;
+    let object = object.read()?;
+    handle.require(mq::MQRC_HOBJ_ERROR)?;
+    let mut request = request(&entry, &object, OpenOptions(options))?;
+    let selector = object.text(|it| &it.SelectionString, mq::MQRC_SELECTION_STRING_ERROR)?;
+    if !selector.bytes().is_empty() {
+        let charset = charset(object.SelectionString.VSCCSID, mq::MQENC_NATIVE);
+        let selector = decode(selector.bytes(), charset)
+            .map_err(|_| Failure(mq::MQRC_SELECTION_STRING_ERROR))?;
+        request = request.selector(&selector);
+    }
+    let opened = entry.call(|it| it.open_with(&request))?;
+    handle.write(opened.queue.number());
+    if object.ObjectType == mq::MQOT_Q {
+        if opened.name.trimmed() != field(object.ObjectName).trimmed() {
+            object.set(|it| &it.ObjectName, transmute!(opened.name));
+            object.set(|it| &it.ObjectQMgrName, transmute!(entry.queue_manager));
+        }
+        write_resolved(&entry, &object, opened.resolved_name);
+    }
+    Ok(None)
+}
+
+/// What an MQOD asks for, apart from its selection string.
+pub fn request(entry: &Entry, object: &MQOD, options: OpenOptions) -> Result<Open, Failure> {
+    require(object.RecsPresent >= 0, mq::MQRC_RECS_PRESENT_ERROR)?;
+    let name = field(object.ObjectName).to_string();
+    let request = match object.ObjectType {
+        _ if object.RecsPresent > 0 => return Err(UNSUPPORTED),
+        mq::MQOT_Q => {
+            Open::new(&name, options).dynamic_name(&field(object.DynamicQName).to_string())
+        }
+        mq::MQOT_Q_MGR if name.is_empty() || name.as_bytes() == entry.queue_manager.trimmed() => {
+            Open::queue_manager(options)
+        }
+        mq::MQOT_Q_MGR | mq::MQOT_NAMELIST | mq::MQOT_PROCESS => {
+            return Err(Failure(mq::MQRC_UNKNOWN_OBJECT_NAME));
+        }
+        mq::MQOT_TOPIC => return Err(UNSUPPORTED),
+        _ => return Err(Failure(mq::MQRC_OBJECT_TYPE_ERROR)),
+    };
+    Ok(request.on_queue_manager(&field(object.ObjectQMgrName).to_string()))
+}
+
+/// Tells the caller which queue its MQOD led to.
+pub fn write_resolved(entry: &Entry, object: &Versioned<MQOD>, queue: Text<48>) {
+    object.set(|it| &it.KnownDestCount, 1);
+    object.set(|it| &it.UnknownDestCount, 0);
+    object.set(|it| &it.InvalidDestCount, 0);
+    object.set(|it| &it.ResolvedQName, transmute!(queue));
+    object.set(|it| &it.ResolvedQMgrName, transmute!(entry.queue_manager));
+    object.set(|it| &it.ResolvedType, mq::MQOT_Q);
+}
+
+pub fn close(connection: MQHCONN, handle: Pointer<MQHOBJ>, options: MQLONG) -> Outcome {
+    let entry = connections::find(connection)?;
+    let queue = queue(handle.read(mq::MQRC_HOBJ_ERROR)?)?;
+    match entry.call(|it| it.close_with(queue, CloseOptions(options))).map_err(Failure::from) {
+        // The handle stays open, for the messages that were read ahead.
+        Err(Failure(mq::MQRC_READ_AHEAD_MSGS)) => warn(mq::MQRC_READ_AHEAD_MSGS),
+        outcome => outcome.inspect(|_| handle.write(mq::MQHO_UNUSABLE_HOBJ)),
+    }
+}
+
+pub fn queue(handle: MQHOBJ) -> Result<Queue, Failure> {
+    require(handle > 0, mq::MQRC_HOBJ_ERROR).map(|()| Queue::from_number(handle))
+}
+
+fn field(name: mq::MQCHAR48) -> Text<48> {
+    transmute!(name)
+}
