@@ -3,7 +3,6 @@
 //! It runs the `queues` state machine as a process pair. The primary is one thread, which decides,
 //! checkpoints, and only then speaks. It never does disk or network I/O, and maps no arena.
 
-mod courier;
 mod primary;
 
 use std::process::ExitCode;

@@ -8,9 +8,8 @@ use process::board::Milestone;
 use process::{BEAT, Board, Failure, Heartbeat, Report, fault};
 use protocol::controller::{Call, Leftover, ToController};
 use protocol::ids::{ConnectionId, ProcessId, SyncId};
-use queues::{Chore, Decision, Input, Now, Phase, State};
+use queues::{Chore, Courier, Decision, Input, Now, Phase, State};
 
-use crate::courier::Courier;
 use crate::{Replica, Ties};
 
 /// A port's share of one turn, so that a busy one cannot starve the others.
@@ -58,8 +57,9 @@ impl Controller {
             }
             let did_chore =
                 self.state().chore(self.now).map(|chore| self.do_chore(chore)).is_some();
-            let is_delivered =
-                self.courier.deliver(&self.primary.state().0, &mut self.ties.switchboard);
+            let is_delivered = self.courier.deliver(&self.primary.state().0, |to, job| {
+                self.ties.switchboard.try_send(to, job)
+            });
             self.ties.switchboard.flush();
             let is_filling = self.primary.attend();
             if is_filling {

@@ -18,7 +18,7 @@ pub const CHECKPOINT_BYTES_MAX: usize = RING_CAPACITY - FRAME_HEADER_BYTES - COU
 /// The backup is woken once for this many bytes, which bounds what a takeover has to drain.
 pub const BATCH_BYTES: usize = 32 << 10;
 
-const SLICE_ENTRIES_MAX: u32 = 256;
+pub const SLICE_ENTRIES_MAX: u32 = 256;
 const SLICE_BYTES: usize = 64 << 10;
 const STALL_TICK: Duration = Duration::from_millis(5);
 const STALL_MAX: Duration = Duration::from_millis(500);
@@ -84,9 +84,14 @@ impl<M: Machine> Feed<M> {
     }
 
     /// Sends the next entries, or the empty frame that ends the fill.
-    pub fn send_slice(&mut self, shared: &Shared, state: &M) -> Result<(), GiveUp> {
+    pub fn send_slice(
+        &mut self,
+        shared: &Shared,
+        state: &M,
+        entries_max: u32,
+    ) -> Result<(), GiveUp> {
         let Fill::UpTo(cursor) = &mut self.fill else { return Ok(()) };
-        while self.frame.count() < SLICE_ENTRIES_MAX && self.frame.record_bytes() < SLICE_BYTES {
+        while self.frame.count() < entries_max && self.frame.record_bytes() < SLICE_BYTES {
             let Some(record) = state.entry_after(cursor.as_ref()) else { break };
             let key = Some(M::key(&record));
             assert!(key > *cursor, "entry_after must return an entry with a higher key");

@@ -10,6 +10,7 @@ use crate::follower::Follower;
 use crate::layout::Shared;
 use crate::office::Tenure;
 use crate::poison::Hand;
+use crate::replica::Replica;
 use crate::standing::Standing;
 use crate::{Hooks, Machine, Primary, Takeover};
 
@@ -60,13 +61,23 @@ fn follow<M: Machine>(
         }
     };
     let start = Instant::now();
-    let mut replica = follower.take_replica();
+    let replica = follower.take_replica();
+    drop(follower);
+    take_over(shared, lock, replica, start)
+}
+
+/// The caller has held the primary lock since `start`, and was not evicted.
+pub fn take_over<M: Machine>(
+    shared: &Shared,
+    lock: Held,
+    mut replica: Replica<M>,
+    start: Instant,
+) -> Result<Primary<M>, JoinError> {
     let drained_records = replica.catch_up(shared, |_| false)?;
     if !replica.is_filled {
         return Err(JoinError::StateLost);
     }
     shared.standing.set(Standing::Idle);
-    drop(follower);
     let takeover = Takeover { drained_records, duration: start.elapsed() };
     lead(shared, lock, replica.state, Some(takeover))
 }

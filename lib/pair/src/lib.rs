@@ -14,6 +14,9 @@ mod poison;
 mod primary;
 mod replica;
 mod standing;
+#[cfg(feature = "stepped")]
+#[doc(hidden)]
+pub mod stepped;
 
 pub use feed::CHECKPOINT_BYTES_MAX;
 pub use hooks::Hooks;

@@ -13,7 +13,7 @@ use crate::{Hooks, JoinError, Machine, Primary, join};
 ///
 /// Whoever has its descriptor is trusted, and the halves must agree on the record type.
 #[derive(Clone, Debug)]
-pub struct Pair(Shared);
+pub struct Pair(pub(crate) Shared);
 
 /// How a pair stands at one moment. Process IDs are those of living processes only.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -92,7 +92,7 @@ impl<M: Machine> Primary<M> {
     /// it every 100 ms or so, or be woken by [`Hooks::wake_primary`](crate::Hooks::wake_primary).
     #[inline]
     pub fn attend(&mut self) -> bool {
-        self.needs_attention() && self.attend_to_backup()
+        self.needs_attention() && self.attend_to_backup(feed::SLICE_ENTRIES_MAX)
     }
 
     /// Whether [`attend`](Self::attend) has something to do. Check it before sleeping.
@@ -129,11 +129,11 @@ impl<M: Machine> Primary<M> {
     }
 
     #[cold]
-    fn attend_to_backup(&mut self) -> bool {
+    pub(crate) fn attend_to_backup(&mut self, entries_max: u32) -> bool {
         self.begin_change();
         let sent = match &mut self.feed {
             Some(_) if !feed::has_backup(&self.shared) => Err(GiveUp),
-            Some(feed) => feed.send_slice(&self.shared, &self.state),
+            Some(feed) => feed.send_slice(&self.shared, &self.state, entries_max),
             None => {
                 self.feed = Feed::start(&self.shared);
                 Ok(())

@@ -6,13 +6,18 @@
 //! Whatever takes more than a moment is a [`Chore`], which the state itself asks for, a slice at a
 //! time, so a successor carries on with it unprompted.
 
+mod courier;
 mod creation;
 mod decide;
+#[cfg(feature = "inspection")]
+#[doc(hidden)]
+pub mod inspection;
 mod slab;
 mod state;
 mod stored;
 mod treap;
 
+pub use courier::Courier;
 pub use creation::new_queue_manager;
 pub use decide::{Chore, Decision, Input, decide};
 pub use state::{Key, Phase, Record, State};

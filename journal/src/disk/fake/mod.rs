@@ -126,6 +126,11 @@ impl FakeDisk {
         !std::mem::take(&mut self.state().faults).is_empty()
     }
 
+    /// For a caller that goes on after an error, as a crashed process could not.
+    pub fn is_crashed(&self) -> bool {
+        self.state().is_crashed
+    }
+
     /// Ends a crash. The page cache and unsynced writes stay as they were.
     pub fn restart_process(&self) {
         self.state().is_crashed = false;

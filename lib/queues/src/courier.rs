@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use process::Switchboard;
 use protocol::controller::{FromController, Lane};
 use protocol::ids::{JobNumber, ProcessId};
-use queues::State;
+
+use crate::State;
 
 #[derive(Default)]
 pub struct Courier {
@@ -15,7 +15,11 @@ pub struct Courier {
 
 impl Courier {
     /// False if a server's ring is full, and jobs are left.
-    pub fn deliver(&mut self, state: &State, switchboard: &mut Switchboard) -> bool {
+    pub fn deliver(
+        &mut self,
+        state: &State,
+        mut try_send: impl FnMut(ProcessId, &FromController) -> bool,
+    ) -> bool {
         let (mut is_complete, mut lanes) = (true, 0);
         for (lane, server) in state.lanes() {
             lanes += 1;
@@ -25,7 +29,7 @@ impl Courier {
             }
             for (number, job) in state.jobs(lane, *last) {
                 let job = FromController::Job { lane, number, job: job.clone() };
-                if !switchboard.try_send(server, &job) {
+                if !try_send(server, &job) {
                     is_complete = false;
                     break;
                 }
