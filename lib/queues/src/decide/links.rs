@@ -88,15 +88,21 @@ impl Turn<'_> {
         sync: SyncId,
     ) -> Attachment {
         match &tombstone.outcome {
-            None => Attachment::Refused(Reason::CONNECTION_BROKEN),
+            None => match tombstone.putting_back {
+                // Once told, the client never asks again, so a power cut would lose the message.
+                Some(job) if job > self.state.synced => Attachment::NotYet,
+                Some(_) => Attachment::Gone,
+                None => Attachment::Refused(Reason::CONNECTION_BROKEN),
+            },
             Some((last, _)) if *last != sync => Attachment::Gone,
             Some((_, Outcome::Committed)) => Attachment::Outcome(Reply::Done),
             Some((_, Outcome::Put(receipt))) => Attachment::Outcome(Reply::Put(*receipt)),
             Some((_, Outcome::Took(sequence, message))) => {
                 self.unhurried.push(Operation::Delete(Key::outcome(id)));
-                self.put_back(*sequence, message);
-                self.bury(id);
-                Attachment::Gone
+                let putting_back = Some(self.put_back(*sequence, message));
+                let tombstone = Tombstone { outcome: None, putting_back, ..*tombstone };
+                self.record(Change::Tombstone(id, Some(tombstone)));
+                Attachment::NotYet
             }
         }
     }
@@ -164,7 +170,8 @@ impl Turn<'_> {
     }
 
     fn bury(&mut self, id: ConnectionId) {
-        let tombstone = Tombstone { expires_us: self.now.after(CLOSED_REMEMBERED), outcome: None };
+        let expires_us = self.now.after(CLOSED_REMEMBERED);
+        let tombstone = Tombstone { expires_us, outcome: None, putting_back: None };
         self.record(Change::Tombstone(id, Some(tombstone)));
     }
 

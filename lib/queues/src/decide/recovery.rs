@@ -3,7 +3,7 @@
 use mqi::{QueueManagerName, QueueName};
 
 use protocol::controller::{Job, Lane, Operation};
-use protocol::ids::{ArenaId, ProcessId, Sequence};
+use protocol::ids::{ArenaId, JobNumber, ProcessId, Sequence};
 use protocol::link::OUTCOME_KEPT;
 use protocol::stored::{Key, Kind};
 
@@ -87,7 +87,11 @@ impl Turn<'_> {
             }
             Kind::Outcome => {
                 let outcome = Some(stored::read_outcome(value)?);
-                let tombstone = Tombstone { expires_us: self.now.after(OUTCOME_KEPT), outcome };
+                let tombstone = Tombstone {
+                    expires_us: self.now.after(OUTCOME_KEPT),
+                    outcome,
+                    putting_back: None,
+                };
                 self.record(Change::Tombstone(zerocopy::transmute!(key.id), Some(tombstone)));
             }
             Kind::Message => {
@@ -106,12 +110,12 @@ impl Turn<'_> {
     }
 
     /// Undoes a get whose reply was lost with the last incarnation.
-    pub(super) fn put_back(&mut self, sequence: Sequence, value: &[u8]) {
+    pub(super) fn put_back(&mut self, sequence: Sequence, value: &[u8]) -> JobNumber {
         if let Ok(message) = stored::read_message(value) {
             self.unhurried.push(Operation::Put(Key::message(sequence), value.to_vec()));
             self.requeue(self.state.messages.slab.free_slot(), sequence, &message);
-            self.write(Vec::new(), None);
         }
+        self.write(Vec::new(), None)
     }
 
     fn requeue(&mut self, slot: Slot, sequence: Sequence, stored: &Restored) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::controller::Receipt;
-use protocol::ids::{ConnectionId, Sequence, SyncId};
+use protocol::ids::{ConnectionId, JobNumber, Sequence, SyncId};
 use serde::{Deserialize, Serialize};
 
 use super::Indexing;
@@ -13,6 +13,8 @@ pub struct Tombstone {
     pub expires_us: u64,
     /// The last durable request of a connection to an earlier incarnation.
     pub outcome: Option<(SyncId, Outcome)>,
+    /// The write that puts back the message of its unanswered get.
+    pub putting_back: Option<JobNumber>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
