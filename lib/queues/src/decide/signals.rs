@@ -83,15 +83,20 @@ impl Turn<'_> {
         }
     }
 
-    /// A getter that goes may have been told of a message, so the next one is told in its place.
+    /// A getter that goes may have been told of a message, so another is told in its place. That
+    /// need not be the queue's first message, so those that the signals want are offered again.
     fn pass_signal_on(&mut self, queue: Slot) {
         let state = self.state;
-        if !state.queues.slab[queue].users.signals.is_empty()
-            && let Some((slot, message)) =
-                state.matching(queue, Default::default(), Default::default()).next()
-            && message.status == Status::Available
-        {
-            self.set_status(slot, Status::Fresh);
+        let signals = &state.queues.slab[queue].users.signals;
+        let wanted = signals.iter().take(SLICE).filter(|waiter| waiter.takes).flat_map(|waiter| {
+            let Wait { get, from, .. } = state.signals.armed[&waiter.key()].wait;
+            // Each of them may go to a different signal before this one's turn comes.
+            state.matching(queue, (get.msg_id, get.correl_id), from).take(signals.len())
+        });
+        for (slot, message) in wanted.take(SLICE) {
+            if message.status == Status::Available {
+                self.set_status(slot, Status::Fresh);
+            }
         }
     }
 
