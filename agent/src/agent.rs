@@ -125,7 +125,9 @@ impl Agent {
         let mut links = links.iter_mut();
         match message {
             FromController::Reply { link, sync, reply } => {
-                links.filter(|it| it.id == link).for_each(|it| it.replied(sync, &reply, bodies));
+                links
+                    .filter(|it| it.id == link)
+                    .for_each(|it| it.replied(sync, &reply, port, bodies));
             }
             FromController::Again { link, sync, when } => {
                 links.filter(|it| it.id == link).for_each(|it| it.again(sync, when, port, bodies));

@@ -225,7 +225,7 @@ impl Link {
         }
     }
 
-    pub fn replied(&mut self, sync: SyncId, reply: &Reply, bodies: &mut Bodies) {
+    pub fn replied(&mut self, sync: SyncId, reply: &Reply, port: &mut Port, bodies: &mut Bodies) {
         let buffer_bytes = match self.stage {
             _ if sync != self.sync => return,
             Stage::Calling(Call::Get(get)) => get.buffer_bytes,
@@ -233,9 +233,11 @@ impl Link {
             _ => return,
         };
         fault::stage(self.kill_point(), "answered");
-        match self.frames().reply(reply, buffer_bytes, bodies) {
-            Some(()) => self.enter(Stage::Idle),
-            None => self.held = Some(Held::ForAMoment),
+        if self.frames().reply(reply, buffer_bytes, bodies).is_some() {
+            self.enter(Stage::Idle);
+        } else if let Some(arena) = reply.arena() {
+            port.send(&ToController::Unread { link: self.id, sync, arena });
+            self.held = Some(Held::ForAMoment);
         }
     }
 

@@ -36,6 +36,8 @@ messages! {
         Acknowledge { link: LinkId, sync: SyncId },
         /// The answer to [`FromController::Examine`].
         Examined { link: LinkId, sync: SyncId, sequence: Sequence, is_selected: bool },
+        /// The agent cannot read the body that a reply names. It goes on to send the get again.
+        Unread { link: LinkId, sync: SyncId, arena: ArenaId },
         Lease { request: u32, arena: ArenaId, bytes: u32 },
         Return { lease: LeaseId },
 
@@ -372,6 +374,17 @@ impl Extent {
     /// The offset and the length, for addressing a mapped arena.
     pub fn span(&self) -> (usize, usize) {
         (usize::try_from(self.offset).expect("an arena fits in memory"), self.bytes as usize)
+    }
+}
+
+impl Reply {
+    /// The arena that holds the bodies which it names.
+    pub fn arena(&self) -> Option<ArenaId> {
+        match self {
+            Self::Got(got) => Some(got.body.arena),
+            Self::Batch(batch) => batch.first().map(|got| got.body.arena),
+            _ => None,
+        }
     }
 }
 

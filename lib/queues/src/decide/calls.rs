@@ -2,7 +2,7 @@
 
 use mqi::Reason;
 use protocol::controller::{Again, Attachment, Call, FromController, Operation, Reply};
-use protocol::ids::{ConnectionId, LinkId, ProcessId, SyncId};
+use protocol::ids::{ArenaId, ConnectionId, LinkId, ProcessId, SyncId};
 use protocol::stored::Key;
 
 use super::Turn;
@@ -60,7 +60,7 @@ impl Turn<'_> {
         }
         let is_last = sync == connection.sync;
         match &connection.call {
-            CallState::Answered(answer) if is_last => self.repeat(caller, answer, &call),
+            CallState::Answered(answer) if is_last => self.reply(caller, answer.reply.clone()),
             CallState::Examining(..) if is_last => self.look_again(slot, None),
             CallState::Syncing { then: AfterSync::NextCall, .. }
                 if sync == connection.sync.next() => {}
@@ -126,31 +126,30 @@ impl Turn<'_> {
         }
     }
 
-    fn repeat(&mut self, caller: Caller, answer: &Answer, call: &Call) {
-        match (&answer.reply, answer.body) {
-            // The body was lost before it was read, so this is the get that finds it lost.
-            (Reply::Got(_) | Reply::Batch(_), Some(body))
-                if !self.state.space.holds(body.lease) =>
-            {
-                if let Some(message) = self.state.messages.still(body.message, body.sequence)
-                    && (message.status.is_visible()
-                        || [Status::Locked, Status::GotBy(caller.slot)].contains(&message.status))
-                {
-                    self.discard(body.message);
-                }
-                if let Call::Get(get) | Call::ReadAhead(get) = call
-                    && let Ok(handle) = self.handle(caller, get.handle)
-                    && self.state.queues.slab[handle.queue].route.ignore_loss
-                {
-                    // It becomes new again, since this decision cannot see the message gone.
-                    let before = Caller { sync: SyncId(caller.sync.0 - 1), ..caller };
-                    self.set_call(before, CallState::Acknowledged);
-                    self.conclude(caller, Err(Refusal::Again(Again::Soon)));
-                } else {
-                    self.answer(caller, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
-                }
-            }
-            (reply, _) => self.reply(caller, reply.clone()),
+    /// Changes a reply whose body was lost before it was read. A mere repeat of the get cannot
+    /// show that: it may have crossed a reply that the application has by now.
+    pub(super) fn unread(&mut self, agent: ProcessId, link: LinkId, sync: SyncId, arena: ArenaId) {
+        let Some(slot) = self.linked(agent, link) else { return };
+        let (state, connection) = (self.state, self.state.connection(slot));
+        let CallState::Answered(Answer { reply, body: Some(body) }) = &connection.call else {
+            return;
+        };
+        if (connection.sync, reply.arena()) != (sync, Some(arena)) || state.space.is_current(arena)
+        {
+            return;
+        }
+        // After a browse, another get may have taken the message or reported its loss.
+        let is_left = (state.messages.still(body.message, body.sequence)).is_some_and(|message| {
+            body.is_taken || message.status.is_visible() || message.status == Status::Locked
+        });
+        if is_left {
+            self.discard(body.message);
+        }
+        if (body.is_taken || is_left) && !body.ignore_loss {
+            self.answer(Caller { slot, sync }, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
+        } else {
+            // It becomes new again, since this decision cannot see the message gone.
+            self.set_call(Caller { slot, sync: SyncId(sync.0 - 1) }, CallState::Acknowledged);
         }
     }
 

@@ -44,7 +44,7 @@ impl Turn<'_> {
             let message = self.delivery(caller, &wait.get, slot, body);
             self.say(agent, FromController::Examine { link, sync, selector, message });
         }
-        self.set_call(caller, CallState::Examining(wait, self.pin(slot)));
+        self.set_call(caller, CallState::Examining(wait, self.pin(slot, false)));
         Ok(())
     }
 
@@ -64,9 +64,17 @@ impl Turn<'_> {
         }
     }
 
-    fn pin(&self, slot: Slot) -> PinnedBody {
-        let Message { place, sequence, .. } = *self.state.message(slot);
-        PinnedBody { lease: place.lease, message: slot, sequence, kept_on_disk: false }
+    fn pin(&self, slot: Slot, is_taken: bool) -> PinnedBody {
+        let Message { place, sequence, queue, .. } = *self.state.message(slot);
+        let ignore_loss = self.state.queues.slab[queue].route.ignore_loss;
+        PinnedBody {
+            lease: place.lease,
+            message: slot,
+            sequence,
+            is_taken,
+            ignore_loss,
+            kept_on_disk: false,
+        }
     }
 
     fn deliver(&mut self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Handled {
@@ -80,7 +88,8 @@ impl Turn<'_> {
             ensure(in_unit || !message.persistent, Reason::UOW_NOT_AVAILABLE)?;
             delivery.began_unit = in_unit;
         }
-        let answer = Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot)) };
+        let is_taken = delivery.warning != Reason::TRUNCATED_MSG_FAILED && !options.is_browse();
+        let answer = Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot, is_taken)) };
 
         if delivery.warning == Reason::TRUNCATED_MSG_FAILED {
             // The message and the cursor stay, for a get with a longer buffer.
@@ -164,7 +173,7 @@ impl Turn<'_> {
             else {
                 break;
             };
-            pinned.get_or_insert(self.pin(slot));
+            pinned.get_or_insert(self.pin(slot, true));
             batch.push(self.delivery(caller, get, slot, body));
             self.discard(slot);
         }

@@ -96,6 +96,7 @@ impl Turn<'_> {
             ToController::Detach { link } => self.detach(from, link),
             ToController::Call { link, sync, call } => self.call(from, link, sync, call),
             ToController::Acknowledge { link, sync } => self.acknowledge(from, link, sync),
+            ToController::Unread { link, sync, arena } => self.unread(from, link, sync, arena),
             ToController::Lease { request, arena, bytes } => {
                 self.lease(from, request, arena, bytes)
             }

@@ -71,6 +71,10 @@ pub struct PinnedBody {
     pub lease: LeaseId,
     pub message: Slot,
     pub sequence: Sequence,
+    /// The get removed the message, or holds it in its unit of work.
+    pub is_taken: bool,
+    /// Its queue skips lost messages.
+    pub ignore_loss: bool,
     /// The message has left the journal, but its body stays there too.
     pub kept_on_disk: bool,
 }
