@@ -143,7 +143,7 @@ impl Agent {
                 }
             }
             FromController::Leased { request, result } => {
-                if let Some(size) = bodies.answered(request, result) {
+                if let Some(size) = bodies.answered(request, result, port) {
                     links.for_each(|link| link.lease_answered(size, result, port, bodies));
                 }
             }

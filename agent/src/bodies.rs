@@ -124,19 +124,16 @@ impl Bodies {
     }
 
     /// The size that was asked for, unless this answer is a repeat.
-    pub fn answered(&mut self, request: u32, grant: Grant) -> Option<Size> {
-        let asked = self.asked.extract_if(.., |(asked, _)| *asked == request).next();
-        if let Grant::Leased { lease, extent } = grant {
-            match asked {
-                Some(_) => self.leases.push(Lease { id: lease, extent, used_bytes: 0 }),
-                // Its first asking was turned down and its second granted.
-                None if self.leases.iter().all(|held| held.id != lease) => {
-                    self.finished.push(lease)
-                }
-                None => {}
+    pub fn answered(&mut self, request: u32, grant: Grant, port: &mut Port) -> Option<Size> {
+        let (_, size) = self.asked.extract_if(.., |(asked, _)| *asked == request).next()?;
+        match grant {
+            Grant::Leased { lease, extent } => {
+                self.leases.push(Lease { id: lease, extent, used_bytes: 0 })
             }
+            // A second asking may yet be granted, and the word of that lost in a takeover.
+            _ => port.send(&ToController::Withdraw { request }),
         }
-        asked.map(|(_, size)| size)
+        Some(size)
     }
 
     /// Gives back the full leases, and the long ones, which serve one body each.

@@ -40,6 +40,8 @@ messages! {
         Unread { link: LinkId, sync: SyncId, arena: ArenaId },
         Lease { request: u32, arena: ArenaId, bytes: u32 },
         Return { lease: LeaseId },
+        /// The request was turned down, so a repeat of it must not keep a lease.
+        Withdraw { request: u32 },
 
         /// A journal process has started, and takes over the journal's lanes.
         JournalUp { arena_bytes: u64 },

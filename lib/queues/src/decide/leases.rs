@@ -95,6 +95,13 @@ impl Turn<'_> {
         }
     }
 
+    pub(super) fn withdraw(&mut self, agent: ProcessId, request: u32) {
+        let holder = Holder::Agent { process: agent, request };
+        if let Some((id, _)) = self.state.space.held_by(agent).find(|(_, it)| it.holder == holder) {
+            self.set_holder(id, Holder::Nobody);
+        }
+    }
+
     fn release_largest(&mut self, arena: ArenaId) -> bool {
         let space = &self.state.space;
         let Some(&(_, id)) = space.arenas[&arena].usage.empty.last() else { return false };

@@ -104,6 +104,7 @@ impl Turn<'_> {
                 self.examined(from, link, sync, (sequence, is_selected));
             }
             ToController::Return { lease } => self.take_back(from, lease),
+            ToController::Withdraw { request } => self.withdraw(from, request),
             ToController::JournalUp { arena_bytes } => self.journal_up(from, arena_bytes),
             ToController::Synced { through, space } => {
                 self.record(Change::Journal(through.max(self.state.synced), space));
