@@ -55,6 +55,8 @@ pub struct Link {
     written_bytes: usize,
     /// The arena that each kind of put last went to. The controller corrects a wrong guess.
     hints: HashMap<(Target, i32), ArenaId>,
+    /// The controller has named the arena for the put in hand, so it is more than a guess.
+    is_arena_certain: bool,
     /// The last one used, with its text.
     selector: Option<(String, Selector)>,
 }
@@ -73,6 +75,7 @@ impl Link {
             output: Vec::new(),
             written_bytes: 0,
             hints: HashMap::new(),
+            is_arena_certain: false,
             selector: None,
         }
     }
@@ -276,6 +279,7 @@ impl Link {
                     self.hints.clear();
                 }
                 self.hints.insert((put.target, put.persistence), arena);
+                self.is_arena_certain = true;
                 self.send(port, bodies);
             }
             (Stage::Calling(_), Again::Now) if sync == self.sync => self.resend(port),
@@ -297,18 +301,18 @@ impl Link {
         match grant {
             Grant::Leased { .. } => {}
             Grant::Soon => return self.held = Some(Held::ForAMoment),
-            Grant::ArenaEnded => self.hints.retain(|_, arena| *arena != size.0),
-            Grant::Refused(reason) => {
+            Grant::Refused(reason) if self.is_arena_certain => {
                 if let Stage::Calling(Call::Put(put)) = &mut self.stage {
                     put.refusal = Some(reason);
                 }
             }
+            Grant::ArenaEnded | Grant::Refused(_) => self.hints.retain(|_, arena| *arena != size.0),
         }
         self.send(port, bodies);
     }
 
     fn enter(&mut self, stage: Stage) {
-        (self.stage, self.held) = (stage, None);
+        (self.stage, self.held, self.is_arena_certain) = (stage, None, false);
         empty(&mut self.input);
     }
 
