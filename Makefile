@@ -10,7 +10,7 @@ INCLUDE := $(RELEASE)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
 
-.PHONY: build headers demo test bench bare-pair install interop
+.PHONY: build headers demo test simulate bench bare-pair install interop
 
 build:
 	$(CARGO) build --release --locked -p pairmq -p pairmq-libmqm -p pairmq-libmqmcb
@@ -24,6 +24,10 @@ demo: build
 
 test:
 	$(CARGO) test --workspace --locked
+
+# SEEDS is a count or a range such as 500..600. `make simulate SEED=7` replays one with its trace.
+simulate:
+	SEEDS="$(SEEDS)" SEED="$(SEED)" $(CARGO) test --release --locked -p pairmq-simulator --test seeds -- --nocapture every_seed
 
 # `make bench SECTIONS="call memory"` runs only some of: stall deep call memory durable.
 bench: bare-pair

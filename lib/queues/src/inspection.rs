@@ -31,6 +31,7 @@ impl State {
             CallState::Waiting(wait) if wait.stalled || connection.agent.is_none() => {
                 Stage::Stalled
             }
+            CallState::Examining(..) => Stage::Stalled,
             CallState::Waiting(_) => Stage::Waiting,
             CallState::Staging(_) => Stage::Staging,
             CallState::Syncing { job, answer, .. } => Stage::Syncing(*job, &answer.reply),

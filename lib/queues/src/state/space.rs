@@ -112,10 +112,6 @@ impl Space {
         (id.instance == instance && !entry.arena.ended).then_some(id)
     }
 
-    pub fn holds(&self, lease: LeaseId) -> bool {
-        self.locate(Place { lease, offset: 0 }, 0).is_some()
-    }
-
     /// Where a body lies, if it is still in memory.
     pub fn locate(&self, place: Place, bytes: u32) -> Option<Extent> {
         let Extent { arena, offset, .. } = self.leases.get(&place.lease)?.lease.extent;
