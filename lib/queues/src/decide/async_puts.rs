@@ -60,7 +60,7 @@ impl Turn<'_> {
         self.decision.records.insert(0, crate::Record(change));
     }
 
-    /// Makes any other call wait for the journal, so that it finds the puts before it done.
+    /// Makes a call wait for the journal, so that it finds the puts before it done.
     pub(super) fn waits_for_async_puts(&mut self, caller: Caller) -> bool {
         let job = self.state.connections.slab[caller.slot].last_async_write;
         let waits = self.state.outbox.has_write(job);

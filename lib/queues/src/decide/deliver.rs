@@ -84,7 +84,7 @@ impl Turn<'_> {
             || (options.has(GetOptions::SYNCPOINT_IF_PERSISTENT) && message.persistent);
         // The client gets the other segments, and they go together or not at all.
         if delivery.has_more_segments && !in_unit && !options.is_browse() {
-            in_unit = self.state.connections.slab[caller.slot].unit.messages.is_empty();
+            in_unit = !self.has_unit(caller);
             ensure(in_unit || !message.persistent, Reason::UOW_NOT_AVAILABLE)?;
             delivery.began_unit = in_unit;
         }
@@ -97,6 +97,10 @@ impl Turn<'_> {
             self.browse(caller, get, slot);
         } else if in_unit {
             self.check_unit_room(caller)?;
+            if message.status == Status::Locked {
+                // After a backout, a lock on it would be another handle's.
+                self.forget_lock((caller.slot, get.handle));
+            }
             self.take_in_unit(caller, slot, body);
         } else if message.persistent {
             self.take_durably(caller, slot, body, answer);
@@ -193,10 +197,7 @@ impl Turn<'_> {
         let first_segment = message
             .group()
             .filter(|it| options.has(GetOptions::COMPLETE_MSG) && !it.ends_message());
-        let later_bytes = first_segment.and_then(|first| {
-            let (whole_bytes, _) = state.whole_message(message.queue, first.id, first.number)?;
-            Some(whole_bytes - u64::from(first.data_bytes))
-        });
+        let later_bytes = first_segment.and_then(|first| state.bytes_after(message.queue, first));
         let data_bytes = u32::try_from(own_bytes + later_bytes.unwrap_or(0)).unwrap_or(u32::MAX);
         Delivery {
             warning: match options.has(GetOptions::ACCEPT_TRUNCATED_MSG) {

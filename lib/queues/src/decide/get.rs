@@ -15,6 +15,8 @@ use crate::state::handle::{Cursor, Handle, HandleKey, Scan, Sought};
 use crate::state::message::{Message, NEVER, Rank, Status};
 use crate::{SLICE, State};
 
+const INVALID_MSG_UNDER_CURSOR: Reason = Reason(libmqm_sys::MQRC_INVALID_MSG_UNDER_CURSOR);
+
 /// What an agent made of a message under a handle's selector.
 type Examined = Option<(Sequence, bool)>;
 
@@ -151,6 +153,14 @@ impl Turn<'_> {
         }
         if get.options.is_under_cursor() {
             let slot = self.under_cursor(key).ok_or(Reason::NO_MSG_UNDER_CURSOR)?;
+            if get.options.has(GetOptions::COMPLETE_MSG)
+                && let Some(first) = state.message(slot).group()
+            {
+                ensure(first.offset == 0, INVALID_MSG_UNDER_CURSOR)?;
+                let is_whole =
+                    first.ends_message() || state.bytes_after(wait.queue, first).is_some();
+                ensure(is_whole, Reason::NO_MSG_UNDER_CURSOR)?;
+            }
             return self.choose(caller, wait, slot);
         }
         if !get.names_message() {
@@ -255,11 +265,15 @@ impl Turn<'_> {
     /// False if the handle has no message locked.
     pub(super) fn release_lock(&mut self, key: HandleKey) -> bool {
         let Some(slot) = self.state.locked_by(key) else { return false };
+        self.forget_lock(key);
+        self.publish(slot);
+        true
+    }
+
+    pub(super) fn forget_lock(&mut self, key: HandleKey) {
         let cursor =
             self.state.handles[&key].cursor.map(|cursor| Cursor { locks: false, ..cursor });
         self.record(Change::Cursor(key, cursor));
-        self.publish(slot);
-        true
     }
 
     pub(super) fn set_status(&mut self, slot: Slot, status: Status) {

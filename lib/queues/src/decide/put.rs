@@ -29,6 +29,13 @@ impl Turn<'_> {
             MessageDescriptor::PERSISTENCE_AS_Q_DEF => defaults.default_persistent,
             persistence => persistence == MessageDescriptor::PERSISTENT,
         };
+        // Visible at once, it would overtake asynchronous puts that the journal has yet to sync.
+        if !persistent
+            && !put.options.has(PutOptions::SYNCPOINT)
+            && self.waits_for_async_puts(caller)
+        {
+            return Ok(());
+        }
         self.check_puttable((named, queue), put.data_bytes, persistent).inspect_err(|&reason| {
             let owner = match reason {
                 Reason::MSG_TOO_BIG_FOR_Q => "its",

@@ -22,12 +22,15 @@ impl Turn<'_> {
         ensure(held < self.state.limits.unit_messages, Reason::SYNCPOINT_LIMIT_REACHED)
     }
 
+    /// A unit whose only put has failed is still open, since its commit has to fail.
+    pub(super) fn has_unit(&self, caller: Caller) -> bool {
+        let entry = &self.state.connections.slab[caller.slot];
+        !entry.unit.messages.is_empty() || entry.connection.is_unit_spoilt
+    }
+
     /// There are no other participants, so a unit of work needs no beginning.
     pub(super) fn begin(&mut self, caller: Caller) -> Handled {
-        ensure(
-            self.state.connections.slab[caller.slot].unit.messages.is_empty(),
-            Reason::UOW_IN_PROGRESS,
-        )?;
+        ensure(!self.has_unit(caller), Reason::UOW_IN_PROGRESS)?;
         self.answer(caller, Reply::Done);
         Ok(())
     }

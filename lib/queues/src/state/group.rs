@@ -31,18 +31,27 @@ impl State {
         self.members(queue, id, [place; 2])
     }
 
-    /// The length of a logical message and its last segment, if every segment is there.
-    pub(crate) fn whole_message(&self, queue: Slot, id: Id, number: i32) -> Option<(u64, &Group)> {
+    /// The data in the segments after `first`, which may be locked, if they are all there.
+    pub(crate) fn bytes_after(&self, queue: Slot, first: &Group) -> Option<u64> {
+        let second = i32::try_from(first.data_bytes.max(1)).ok()?;
+        Some(
+            self.message_bytes(queue, first.id, (first.number, second))?
+                - u64::from(first.data_bytes),
+        )
+    }
+
+    fn is_message_whole(&self, queue: Slot, id: Id, number: i32) -> bool {
+        self.message_bytes(queue, id, (number, 0)).is_some()
+    }
+
+    /// The length of a logical message, if every segment from `offset` on is there.
+    fn message_bytes(&self, queue: Slot, id: Id, (number, mut offset): (i32, i32)) -> Option<u64> {
         // Looking at the end first keeps each arrival from costing a walk of all before it.
         let (_, last) = self.members(queue, id, [(number, 0), (number, i32::MAX)]).next_back()?;
-        let mut offset = 0;
         while last.ends_message() {
             let (_, segment) = self.members_at(queue, id, (number, offset)).next()?;
             if segment.ends_message() {
-                return Some((
-                    u64::try_from(offset).ok()? + u64::from(segment.data_bytes),
-                    segment,
-                ));
+                return Some(u64::try_from(offset).ok()? + u64::from(segment.data_bytes));
             }
             offset = offset.checked_add_unsigned(segment.data_bytes.max(1))?;
         }
@@ -53,7 +62,7 @@ impl State {
         let last = self.members(queue, id, [(0, 0), (i32::MAX, i32::MAX)]).next_back();
         last.is_some_and(|(_, last)| {
             last.ends_group()
-                && (1..=last.number).all(|number| self.whole_message(queue, id, number).is_some())
+                && (1..=last.number).all(|number| self.is_message_whole(queue, id, number))
         })
     }
 
@@ -74,7 +83,7 @@ impl State {
                     self.is_group_whole(queue, group.id)
                 } else {
                     options.wholeness() == GetOptions::NONE
-                        || self.whole_message(queue, group.id, group.number).is_some()
+                        || self.is_message_whole(queue, group.id, group.number)
                 }
             })
     }
