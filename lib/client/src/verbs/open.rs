@@ -154,6 +154,7 @@ impl Connection {
 
     /// Closes a queue, and warns if a group that was put in logical order is left unfinished.
     /// With [`CloseOptions::QUIESCE`] it stays open, with 2458, while messages read ahead are left.
+    /// Gets then see only those, and fail with 2518 once they are gone.
     pub fn close_with(
         &mut self,
         queue: Queue,

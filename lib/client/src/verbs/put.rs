@@ -235,9 +235,10 @@ impl Connection {
     ) -> Result<Placed, Error> {
         let mut request =
             link::Put { handle, options: put.options, queue, descriptor: *descriptor };
-
+        // A logical message's properties are in its first segment. In another they would be data.
+        let is_first = !descriptor.is_segment() || descriptor.offset == 0;
         let (header, replaced_bytes) =
-            match put.properties.filter(|properties| !properties.is_empty()) {
+            match put.properties.filter(|properties| is_first && !properties.is_empty()) {
                 Some(properties) => content::attach(&mut request.descriptor, properties, data)?,
                 None => (Vec::new(), 0),
             };

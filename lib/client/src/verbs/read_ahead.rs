@@ -11,10 +11,15 @@ use crate::{Connection, Error, Get, GetOptions, Queue, Reason};
 /// The next batch is asked for when no more than this many are left.
 const LOW_WATER: usize = 16;
 
+const HOBJ_QUIESCED: Reason = Reason(libmqm_sys::MQRC_HOBJ_QUIESCED);
+const HOBJ_QUIESCED_NO_MSGS: Reason = Reason(libmqm_sys::MQRC_HOBJ_QUIESCED_NO_MSGS);
+
 #[derive(Default)]
 pub struct ReadAhead {
     /// A reason is the 2208 of a batch that was lost on its way.
     held: VecDeque<Result<Got, Reason>>,
+    /// That of the get for which they were fetched.
+    property_form: (GetOptions, bool),
     is_stopped: bool,
 }
 
@@ -27,6 +32,15 @@ impl ReadAhead {
 }
 
 impl Get {
+    /// What decides how a message's properties are presented.
+    fn property_form(&self) -> (GetOptions, bool) {
+        let forms = GetOptions::PROPERTIES_FORCE_MQRFH2
+            | GetOptions::NO_PROPERTIES
+            | GetOptions::PROPERTIES_IN_HANDLE
+            | GetOptions::PROPERTIES_COMPATIBILITY;
+        (GetOptions(self.options.0 & forms.0), self.has_handle)
+    }
+
     /// Whether a message that has left the queue already can serve it.
     fn can_take_held(&self) -> bool {
         let needs_queue =
@@ -42,14 +56,14 @@ impl Get {
 impl Connection {
     /// Asks for the next batch, if it is time to.
     pub(super) fn read_ahead(&mut self, queue: Queue, get: &Get) {
-        let is_wanted = |ahead: &ReadAhead| !ahead.is_stopped && ahead.held.len() <= LOW_WATER;
-        let ahead = self.handles.get(&queue.0).and_then(|handle| handle.read_ahead.as_ref());
-        if ahead.is_some_and(is_wanted)
+        let ahead = self.handles.get_mut(&queue.0).and_then(|handle| handle.read_ahead.as_mut());
+        if let Some(ahead) = ahead.filter(|it| !it.is_stopped && it.held.len() <= LOW_WATER)
             && self.reading_ahead != Some(queue.0)
             && get.can_take_held()
             && get.msg_id.is_none()
             && get.correl_id.is_none()
         {
+            ahead.property_form = get.property_form();
             let request = Get { buffer_bytes: None, ..*get }.request(queue.0);
             // The message in hand is good whatever happens here, and the next call will hear of it.
             let posted = self
@@ -68,14 +82,21 @@ impl Connection {
             return Ok(Some(got));
         }
         self.collect_read_ahead()?;
-        self.take_held(queue, get)
+        match (self.take_held(queue, get)?, &self.handle(queue)?.read_ahead) {
+            (None, Some(ReadAhead { is_stopped: true, held, .. })) => {
+                Err(if held.is_empty() { HOBJ_QUIESCED_NO_MSGS } else { HOBJ_QUIESCED }.into())
+            }
+            (got, _) => Ok(got),
+        }
     }
 
     fn take_held(&mut self, queue: Queue, get: &Get) -> Result<Option<Got>, Error> {
-        let Some(ReadAhead { held, .. }) = &mut self.handle(queue)?.read_ahead else {
+        let Some(ReadAhead { held, property_form, .. }) = &mut self.handle(queue)?.read_ahead
+        else {
             return Ok(None);
         };
-        if !held.is_empty() && !get.can_take_held() {
+        let is_like_earlier = get.can_take_held() && get.property_form() == *property_form;
+        if !held.is_empty() && !is_like_earlier {
             return Err(Reason::OPTIONS_CHANGED.into());
         }
         let matches = |got: &Got| {

@@ -19,6 +19,10 @@ impl Connection {
     pub fn get(&mut self, queue: Queue, get: &Get) -> Result<Message, Error> {
         get.options.check()?;
         let handle = self.handle(queue)?;
+        if get.options.has(GetOptions::BROWSE_FIRST) {
+            // Even if it fails, as the queue manager's cursor does.
+            (handle.browsing.next, handle.beyond_cursor) = (None, None);
+        }
         let (reads_ahead, aimed) = (handle.read_ahead.is_some(), handle.aim(get)?);
         let held = if reads_ahead { self.take_read_ahead(queue, get)? } else { None };
         let mut got = match held {
@@ -169,10 +173,7 @@ impl Handle {
         if !options.has(GetOptions::LOGICAL_ORDER) {
             return Ok(*get);
         }
-        let next = match options.is_browse() {
-            true => self.browsing.next.filter(|_| !options.has(GetOptions::BROWSE_FIRST)),
-            false => self.getting.next,
-        };
+        let next = if options.is_browse() { self.browsing.next } else { self.getting.next };
         let (number, offset) = next.map_or((1, 0), |next| (next.number, next.offset));
         if get.number.is_some_and(|stated| stated != number)
             || get.offset.is_some_and(|stated| stated != offset)
