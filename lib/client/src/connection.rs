@@ -143,13 +143,13 @@ impl Connection {
 
     /// The next signal that has fired. It never blocks.
     pub fn receive(&mut self) -> Option<Signal> {
-        self.signals.as_mut()?.next()
+        self.signals.as_ref()?.news().next()
     }
 
     /// Withdraws a queue's signal. If it has fired for a message, another getter's fires instead.
     pub fn cancel_signal(&mut self, queue: Queue) -> Result<(), Error> {
         self.call_plainly(Kind::CANCEL_SIGNAL, queue.0.as_bytes())?;
-        self.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
+        self.forget_signal(queue);
         Ok(())
     }
 
@@ -237,6 +237,10 @@ impl Connection {
         Ok(self.signals.insert(signals))
     }
 
+    pub(crate) fn forget_signal(&self, queue: Queue) {
+        self.signals.iter().for_each(|signals| signals.news().cancel(queue.0));
+    }
+
     pub(crate) fn call<Fixed: FromBytes>(
         &mut self,
         kinds: (Kind, Kind),
@@ -262,7 +266,7 @@ impl Connection {
 
     fn notice_end(&mut self) {
         if self.signals.is_some() && self.session().lifeline().is_none() {
-            self.signals.iter_mut().for_each(Signals::end);
+            self.signals.iter().for_each(|signals| signals.news().end());
         }
     }
 }

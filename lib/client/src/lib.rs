@@ -3,7 +3,7 @@
 //! A [`Connection`] numbers each request, keeps it until it is answered, and sends it again over a
 //! new link if a process of the queue manager dies. So a call returns its true result, and the
 //! caller never sees a takeover. The crate installs no signal handler, and starts a thread only
-//! for a connection that puts asynchronously or reads ahead.
+//! for a connection that puts asynchronously, reads ahead or has [`callbacks`].
 //!
 //! ```no_run
 //! use pairmq_client::{Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions};
@@ -25,6 +25,7 @@
 
 #![warn(missing_docs)]
 
+pub mod callbacks;
 mod connection;
 mod error;
 mod keeper;

@@ -5,6 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use ipc::socket::{self, Received};
 use mqi::Context;
 use protocol::ids::SyncId;
 use protocol::link::{self, Attach, Header, Kind};
@@ -227,6 +228,10 @@ impl Session {
         }
         let dialler = self.dialler.as_mut().ok_or(Failure::Gone)?;
         let mut stream = dialler.dial().map_err(Failure::Refused)?.ok_or(Failure::Link)?;
+        if self.attach.may_create == 1 {
+            // Word of an incarnation that was lost before this link was made is not for us.
+            dialler.lifeline().into_iter().for_each(discard_waiting);
+        }
         self.attach.link_number += 1;
         let header = Header::new(Kind::ATTACH, self.sync, size_of::<Attach>());
         stream.write_all([header.as_bytes(), self.attach.as_bytes(), &[], &[]])?;
@@ -296,6 +301,10 @@ impl Session {
     fn stream(&mut self) -> Result<&mut Box<dyn Stream>, Broken> {
         self.stream.as_mut().ok_or(Broken)
     }
+}
+
+fn discard_waiting(lifeline: BorrowedFd) {
+    while let Ok(Received::Message { .. }) = socket::receive(lifeline, &mut [0; 64]) {}
 }
 
 fn unintelligible() -> Failure {

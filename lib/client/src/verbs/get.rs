@@ -6,6 +6,7 @@ use content::Charset;
 use protocol::ids::HandleId;
 use protocol::link;
 
+use crate::signals::Owner;
 use crate::{GetOptions, Id, MessageDescriptor, Properties, Reason, Text};
 
 /// Which message to get, and how (MQGMO). By default: the next one, whole, without waiting.
@@ -24,7 +25,7 @@ pub struct Get {
     pub(super) charset: Option<Charset>,
     pub(super) has_handle: bool,
     pub(super) keeps_cursor: bool,
-    pub(crate) tag: i32,
+    pub(super) signal: Option<Owner>,
 }
 
 impl Get {
@@ -98,7 +99,12 @@ impl Get {
     /// once with 2070, and [`Connection::receive`](crate::Connection::receive) later yields `tag`,
     /// once. The wait becomes the signal's lifetime. A handle has one signal at a time (2069).
     pub fn signal(self, tag: i32) -> Self {
-        Self { options: self.options | GetOptions::SET_SIGNAL, tag, ..self }
+        let signal = Some(Owner::Application { tag });
+        Self { options: self.options | GetOptions::SET_SIGNAL, signal, ..self }
+    }
+
+    pub(crate) fn without(self, options: GetOptions) -> Self {
+        Self { options: self.options.without(options), ..self }
     }
 
     pub(super) fn request(&self, handle: HandleId) -> link::Get {

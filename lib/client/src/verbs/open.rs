@@ -174,7 +174,7 @@ impl Connection {
         }
         self.call_plainly(Kind::CLOSE, link::Close { handle: queue.0, options }.as_bytes())?;
         self.handles.remove(&queue.0);
-        self.signals.iter_mut().for_each(|signals| signals.cancel(queue.0));
+        self.forget_signal(queue);
         Ok(warning)
     }
 }

@@ -7,6 +7,7 @@ use zerocopy::IntoBytes;
 use super::order::Next;
 use super::{Handle, warning};
 use crate::session::Reply;
+use crate::signals::Owner;
 use crate::{
     Connection, Error, Get, GetOptions, Message, MessageDescriptor as Md, OpenOptions, Properties,
     Queue, Reason,
@@ -58,14 +59,16 @@ impl Connection {
     }
 
     fn ask(&mut self, queue: Queue, get: &Get) -> Result<Got, Error> {
+        self.make_way_for(queue, get);
         if get.options.has(GetOptions::SET_SIGNAL) {
             // So that the lifeline never holds more than one notification for each handle.
-            self.receiver()?.collect();
+            self.receiver()?.news().collect();
         }
         let reply = self.call((Kind::GET, Kind::GOT), [get.request(queue.0).as_bytes(), &[], &[]]);
         if reply.as_ref().is_err_and(|error| error.reason() == Reason::SIGNAL_REQUEST_ACCEPTED) {
             let sync = self.session().sync;
-            self.receiver()?.arm(sync, queue.0, get.tag);
+            let owner = get.signal.unwrap_or(Owner::Application { tag: 0 });
+            self.receiver()?.news().arm(sync, queue.0, owner);
         }
         reply
     }
