@@ -100,6 +100,8 @@ pub fn disconnect(handle: Pointer<MQHCONN>) -> Outcome {
     let is_busy = entry.connection.lock(entry.blocking()).is_err_and(is_busy);
     require(!is_busy, mq::MQRC_CALL_IN_PROGRESS)?;
     let result = entry.connection.disconnect().map_err(Failure::from);
+    // A callback cannot end its own connection, which therefore stays.
+    require(result != Err(Failure(mq::MQRC_CALL_IN_PROGRESS)), mq::MQRC_CALL_IN_PROGRESS)?;
     connections::remove(number);
     handle.write(mq::MQHC_UNUSABLE_HCONN);
     match result {

@@ -1,10 +1,11 @@
 //! Connection handles, and which threads may use each.
 
 use std::cell::Cell;
+use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, Ordering};
 
-use client::{Blocking, Connection, SharedConnection, Text};
+use client::{Blocking, Connection, Reason, SharedConnection, Text};
 use libmqm_sys::{self as mq, MQHCONN};
 
 use crate::outcome::{Failure, require};
@@ -23,6 +24,8 @@ pub struct Entry {
     pub handle: MQHCONN,
     pub connection: SharedConnection,
     pub queue_manager: Text<48>,
+    /// The MQCTLO's, which every callback is given.
+    pub connection_area: Arc<AtomicPtr<c_void>>,
     sharing: Sharing,
     is_broken: AtomicBool,
 }
@@ -33,6 +36,8 @@ static LAST_HANDLE: AtomicI32 = AtomicI32::new(0);
 thread_local! {
     /// The one unshared handle that this thread may use.
     static OWN: Cell<MQHCONN> = const { Cell::new(mq::MQHC_UNUSABLE_HCONN) };
+    /// The handle whose callback this thread is in, which it may use even if that is unshared.
+    static LENT: Cell<Option<MQHCONN>> = const { Cell::new(None) };
 }
 
 pub fn add(connection: Connection, sharing: Sharing) -> MQHCONN {
@@ -47,6 +52,7 @@ pub fn add(connection: Connection, sharing: Sharing) -> MQHCONN {
         handle,
         queue_manager: Text::truncating(connection.queue_manager_name()),
         connection: SharedConnection::new(connection),
+        connection_area: Arc::default(),
         sharing,
         is_broken: AtomicBool::new(false),
     };
@@ -62,8 +68,25 @@ pub fn add(connection: Connection, sharing: Sharing) -> MQHCONN {
 pub fn find(handle: MQHCONN) -> Result<Arc<Entry>, Failure> {
     let handle = if handle == mq::MQHC_DEF_HCONN { OWN.get() } else { handle };
     let entry = handles().connections.get(handle.into()).ok_or(Failure(mq::MQRC_HCONN_ERROR))?;
-    require(entry.sharing != Sharing::None || OWN.get() == handle, mq::MQRC_HCONN_ERROR)?;
+    let is_ours = OWN.get() == handle || LENT.get() == Some(handle);
+    require(entry.sharing != Sharing::None || is_ours, mq::MQRC_HCONN_ERROR)?;
     Ok(entry)
+}
+
+/// Runs a function of the program's, which is being told `reason` and may use `handle`.
+pub fn during_callback(handle: MQHCONN, reason: Reason, function: impl FnOnce()) {
+    let outer = LENT.replace(Some(handle));
+    if reason != Reason::NONE
+        && let Ok(entry) = find(handle)
+    {
+        entry.note_told(reason);
+    }
+    function();
+    LENT.set(outer);
+}
+
+pub fn is_in_callback() -> bool {
+    LENT.get().is_some()
 }
 
 /// Forgets a handle, and the message handles that were made with it.
@@ -94,11 +117,13 @@ impl Entry {
         verb: impl FnOnce(&mut Connection) -> Result<T, client::Error>,
     ) -> Result<T, client::Error> {
         let result = verb(&mut *self.connection.lock(self.blocking())?);
-        if let Err(error) = &result
-            && matches!(error.reason().0, mq::MQRC_CONNECTION_BROKEN | mq::MQRC_Q_MGR_STOPPING)
-        {
+        result.inspect_err(|error| self.note_told(error.reason()))
+    }
+
+    /// The program is being given `reason`.
+    pub fn note_told(&self, reason: Reason) {
+        if matches!(reason, Reason::CONNECTION_BROKEN | Reason::Q_MGR_STOPPING) {
             self.is_broken.store(true, Ordering::Relaxed);
         }
-        result
     }
 }

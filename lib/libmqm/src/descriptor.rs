@@ -18,6 +18,11 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
+    /// One of version 2.
+    pub fn new(fields: MessageDescriptor) -> Self {
+        Self { id: *b"MD  ", version: mq::MQMD_VERSION_2, fields }
+    }
+
     /// Whether it has the fields of groups and segments.
     pub fn has_groups(&self) -> bool {
         self.version >= mq::MQMD_VERSION_2

@@ -7,15 +7,15 @@
 use std::ffi::c_int;
 
 use libmqm_sys::{
-    MQBMHO, MQBO, MQCHARV, MQCMHO, MQCNO, MQDMHO, MQDMPO, MQGMO, MQHCONN, MQHMSG, MQHOBJ, MQIMPO,
-    MQLONG, MQMHBO, MQOD, MQPD, MQPMO, MQSMPO, MQSTS, PMQVOID,
+    MQBMHO, MQBO, MQCBD, MQCHARV, MQCMHO, MQCNO, MQCTLO, MQDMHO, MQDMPO, MQGMO, MQHCONN, MQHMSG,
+    MQHOBJ, MQIMPO, MQLONG, MQMHBO, MQOD, MQPD, MQPMO, MQSMPO, MQSTS, PMQVOID,
 };
 
 use crate::descriptor::Descriptor;
 use crate::memory::{Buffer, Name, Pointer};
 use crate::outcome::{UNSUPPORTED, report};
 use crate::structure::Structure;
-use crate::{attributes, connect, convert, get, open, properties, put, signals, work};
+use crate::{attributes, callbacks, connect, convert, get, open, properties, put, signals, work};
 
 /// Declares verbs, adding the completion code and the reason that end each parameter list.
 /// `with name = (address, bytes)` makes a `Buffer` of two parameters.
@@ -64,6 +64,15 @@ verbs! {
     => connect::connect_with(name, options, connection);
 
     MQDISC(connection: Pointer<MQHCONN>) => connect::disconnect(connection);
+
+    MQCB(
+        connection: MQHCONN, operation: MQLONG, description: Structure<MQCBD>, object: MQHOBJ,
+        descriptor: Structure<Descriptor>, options: Structure<MQGMO>,
+    )
+    => callbacks::manage(connection, operation, description, object, descriptor, options);
+
+    MQCTL(connection: MQHCONN, operation: MQLONG, options: Structure<MQCTLO>)
+    => callbacks::control(connection, operation, options);
 
     MQOPEN(connection: MQHCONN, object: Structure<MQOD>, options: MQLONG, handle: Pointer<MQHOBJ>)
     => open::open(connection, object, options, handle);
@@ -172,8 +181,6 @@ verbs! {
 }
 
 unsupported! {
-    MQCB(_ _ _ _ _ _);
-    MQCTL(_ _ _);
     MQSUB(_ _ _ _);
     MQSUBRQ(_ _ _ _);
     mqAddByteString(_ _ _ _);

@@ -32,12 +32,14 @@ layouts! {
     Descriptor: MQMD_STRUC_ID, MQRC_MD_ERROR, [fields.appl_origin_data, fields.original_length];
     mq::MQBMHO: MQBMHO_STRUC_ID, MQRC_BMHO_ERROR, [Options];
     mq::MQBO: MQBO_STRUC_ID, MQRC_BO_ERROR, [Options];
+    mq::MQCBD: MQCBD_STRUC_ID, MQRC_CBD_ERROR, [MaxMsgLength];
     mq::MQCMHO: MQCMHO_STRUC_ID, MQRC_CMHO_ERROR, [Options];
     mq::MQCNO: MQCNO_STRUC_ID, MQRC_CNO_ERROR, [
         Options, ClientConnPtr, ConnTag, SSLConfigOffset, SecurityParmsPtr, CCDTUrlLength, ApplName,
         BalanceParmsOffset
     ];
     mq::MQCSP: MQCSP_STRUC_ID, MQRC_CSP_ERROR, [CSPPasswordLength, InitialKeyLength, TokenLength];
+    mq::MQCTLO: MQCTLO_STRUC_ID, MQRC_CTLO_ERROR, [ConnectionArea];
     mq::MQDMHO: MQDMHO_STRUC_ID, MQRC_DMHO_ERROR, [Options];
     mq::MQDMPO: MQDMPO_STRUC_ID, MQRC_DMPO_ERROR, [Options];
     mq::MQGMO: MQGMO_STRUC_ID, MQRC_GMO_ERROR, [ResolvedQName, Reserved1, ReturnedLength, MsgHandle];

@@ -7,6 +7,7 @@
 //! can make. Those two modules do all the dereferencing, so the verbs are safe code.
 
 mod attributes;
+mod callbacks;
 mod connect;
 mod connections;
 mod convert;
