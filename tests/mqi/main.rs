@@ -1,0 +1,108 @@
+//! C programs against the real library and a real queue manager. Each scenario is the function of
+//! the same name in the folder `c`, and passes if it ends well having printed nothing.
+
+mod program;
+
+use std::thread;
+
+use program::{Program, queue_manager};
+
+fn run_scenario(file: &str, name: &str) {
+    let scratch = queue_manager();
+    let (source, scenario) = (format!("tests/mqi/c/{file}.c"), format!("-DSCENARIO={name}"));
+    let program = Program::build(&scratch, &source, &[&scenario, "-lmqm_r", "-ldl"]);
+    assert_eq!(program.run(&[]), "");
+}
+
+macro_rules! scenarios {
+    ($($file:ident { $($name:ident,)* })*) => {$(
+        mod $file {
+            $(
+                #[test]
+                fn $name() {
+                    super::run_scenario(stringify!($file), stringify!($name));
+                }
+            )*
+        }
+    )*};
+}
+
+scenarios! {
+    bad_input {
+        connecting,
+        opening,
+        putting,
+        getting,
+        attributes_and_status,
+        message_handles,
+        stale_handles,
+        unsupported_calls,
+    }
+    cobol {
+        cobol_and_c_share_their_handles,
+        cobol_has_message_handles,
+    }
+    host {
+        a_forked_child_cannot_touch_its_parents_connection,
+        a_child_does_not_keep_its_dead_parents_connection_alive,
+        signals_do_not_interrupt_a_call,
+        a_dead_queue_manager_gives_2009_and_no_signal,
+        a_program_does_not_notice_a_kill,
+        set_signal_notifies_through_a_descriptor,
+    }
+    messages {
+        accepted_truncation_removes_the_message,
+        a_get_is_retried_with_what_2080_returned,
+        conversion_happens_only_when_asked_and_possible,
+        characters_are_converted_without_a_message,
+        a_reused_descriptor_matches_the_last_message,
+        the_reason_says_whose_length_limit_was_passed,
+        units_of_work_commit_and_back_out,
+        a_message_is_locked_unlocked_and_got_by_its_token,
+        groups_and_segments_show_in_the_options,
+        context_is_passed_from_an_input_handle,
+        aliases_and_models_give_their_real_names,
+        attributes_are_inquired_and_set,
+    }
+    properties {
+        every_type_travels_with_a_message,
+        an_inquiry_converts_and_measures,
+        the_cursor_survives_changes,
+        an_action_derives_a_message_from_the_original,
+        an_unassociated_handle_outlives_a_connection,
+        properties_move_between_a_handle_and_a_buffer,
+        a_selection_string_is_found_by_pointer_or_offset,
+    }
+    threads {
+        an_unshared_handle_belongs_to_its_thread,
+        a_thread_that_ends_is_backed_out,
+        an_exit_handler_can_still_disconnect,
+        calls_on_a_blocking_handle_take_turns,
+        a_second_call_on_a_non_blocking_handle_fails,
+        a_waiting_get_wakes_on_the_commit,
+    }
+    versions {
+        connects_with_each_version,
+        opens_with_each_version,
+        puts_and_gets_with_each_version,
+        reports_asynchronous_puts_with_each_version,
+        a_version_1_descriptor_has_its_group_in_an_extension,
+        structures_need_not_be_aligned,
+    }
+}
+
+#[test]
+fn the_request_reply_example_works_as_c_and_as_cpp() {
+    // A C++ compiler is not among the things that the tests may insist on.
+    let has_cpp = std::process::Command::new("c++").arg("--version").output().is_ok();
+    for language in ["-xc"].into_iter().chain(has_cpp.then_some("-xc++")) {
+        let scratch = queue_manager();
+        let program = Program::build(&scratch, "examples/request_reply.c", &["-lmqm_r", language]);
+        thread::scope(|scope| {
+            let server = scope.spawn(|| program.run(&["QM1", "Q", "serve"]));
+            assert_eq!(program.run(&["QM1", "Q", "ask", "hello"]), "HELLO\n");
+            assert_eq!(program.run(&["QM1", "Q", "ask", "stop"]), "STOP\n");
+            assert_eq!(server.join().unwrap(), "");
+        });
+    }
+}
