@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
-use checker::{PATIENCE, Role, Scratch};
+use checker::{PATIENCE, Role, Scratch, wait_until};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tempfile::NamedTempFile;
@@ -87,6 +87,9 @@ impl<'a> Program<'a> {
                 let role = if executable == "amqzxma0" { Role::Primary } else { Role::Single };
                 scratch.wait_protected().unwrap();
                 scratch.kill(executable, role).unwrap();
+            }
+            ("logged", text) => {
+                wait_until(text, || scratch.log().contains(text).then_some(())).unwrap();
             }
             ("endmqm", flag) => scratch.end(flag).unwrap(),
             ("strmqm", _) => scratch.start().unwrap(),

@@ -49,7 +49,7 @@ static MQHOBJ queue;
 static __thread char buffer[2000];
 static __thread MQLONG length;
 
-/* Has the test run an MQSC command, `kill EXECUTABLE`, `endmqm FLAG` or `strmqm`, and waits. */
+/* Has the test carry out MQSC, `kill EXECUTABLE`, `endmqm FLAG`, `strmqm` or `logged TEXT`. */
 static inline void ask(const char *request) {
     char answer;
     dprintf(STDIN_FILENO, "%s\n", request);

@@ -114,8 +114,10 @@ void the_reason_says_whose_length_limit_was_passed(void) {
     MQMD md = {MQMD_DEFAULT};
     MQPMO pmo = {MQPMO_DEFAULT};
     FAILS(MQPUT(connection, queue, &md, &pmo, 101, large, CODES), MQRC_MSG_TOO_BIG_FOR_Q);
+    ask("logged exceeds its MAXMSGL");
     OK(queue = open_on(connection, "OTHER", MQOO_OUTPUT));
     FAILS(MQPUT(connection, queue, &md, &pmo, 40000, large, CODES), MQRC_MSG_TOO_BIG_FOR_Q_MGR);
+    ask("logged exceeds the queue manager's MAXMSGL");
 }
 
 void units_of_work_commit_and_back_out(void) {
