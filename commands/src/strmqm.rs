@@ -57,13 +57,15 @@ fn start(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Without this, the loser of two starts could take the winner's run for its own.
+/// Without this, the loser of two starts could take the winner's run for its own. The lock is on
+/// the journal's folder, since `runnscnf` locks the queue manager's.
 fn become_sole_starter(folder: &Folder) -> Result<File, Failure> {
-    let file = File::open(folder.path()).map_err(Failure::of_step("open", folder.path()))?;
+    let path = folder.journal();
+    let file = File::open(&path).map_err(Failure::of_step("open", &path))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(target::still_live(RunState::Starting)),
-        Err(TryLockError::Error(error)) => Err(Failure::of_step("lock", folder.path())(error)),
+        Err(TryLockError::Error(error)) => Err(Failure::of_step("lock", &path)(error)),
     }
 }
 
