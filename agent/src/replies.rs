@@ -68,6 +68,15 @@ impl Frames<'_> {
                 }
                 self.write(Kind::BATCH, &[], &nested);
             }
+            Reply::LostBatch(count) => {
+                let mut lost = Vec::new();
+                Frames { output: &mut lost, ..*self }.write(
+                    Kind::FAILED,
+                    Reason::FILE_SYSTEM_ERROR.as_bytes(),
+                    &[],
+                );
+                self.write(Kind::BATCH, &[], &lost.repeat(count));
+            }
             Reply::Attributes(ref attributes) => {
                 let mut list = Vec::new();
                 attributes

@@ -119,6 +119,7 @@ impl Controller {
                     _ => None,
                 };
             }
+            ToController::Examined { link, sync, .. } => request = Some((link.connection, *sync)),
             ToController::Restored { .. } => kill_point = Some("controller.restore"),
             ToController::Settle(Leftover::Agent(agent)) => self.drain(*agent),
             _ => {}

@@ -1,9 +1,8 @@
 //! The journal process's loop.
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use ipc::clock::monotonic;
 use process::{BEAT, Failure, Member, Notice, Port, Report};
 use protocol::controller::FromController;
 
-use crate::disk::RealDisk;
+use crate::disk::{RealDisk, activity};
 use crate::service::Service;
 use crate::store::{self, Opening, Options, Position, Store};
 
@@ -34,7 +33,7 @@ pub fn main() -> ExitCode {
 }
 
 fn serve(mut member: Member) -> Result<(), Failure> {
-    let is_at_disk = beat_while_at_disk(&member)?;
+    beat_while_busy(&member)?;
     let arena =
         member.take_journal_arena().ok_or(Failure::Transient("no arena was set up".into()))?;
     let mut service = Service::new(open(&member)?, Region::open(arena)?)?;
@@ -44,6 +43,7 @@ fn serve(mut member: Member) -> Result<(), Failure> {
     loop {
         while let Some(message) = port.receive() {
             if let FromController::Job { lane, number, job } = message {
+                activity::step();
                 last_job = monotonic();
                 service.accept(lane, number, job, last_job)?;
                 send_replies(&mut service, &mut port);
@@ -56,7 +56,6 @@ fn serve(mut member: Member) -> Result<(), Failure> {
             send_replies(&mut service, &mut port);
         }
 
-        is_at_disk.store(false, Relaxed);
         let upkeep = service.store().wants_maintenance().then_some(last_job + QUIET);
         let deadline = service.next_deadline().into_iter().chain(upkeep).min();
         port.wait(&member, deadline.map_or(BEAT, |at| at.saturating_sub(monotonic())));
@@ -67,7 +66,6 @@ fn serve(mut member: Member) -> Result<(), Failure> {
                 return Ok(service.close()?);
             }
         }
-        is_at_disk.store(true, Relaxed);
     }
 }
 
@@ -87,18 +85,17 @@ fn open(member: &Member) -> store::Result<Store<RealDisk>> {
 }
 
 /// A slow disk is not a hang: a successor would only wait for the same disk.
-fn beat_while_at_disk(member: &Member) -> std::io::Result<Arc<AtomicBool>> {
-    let (is_at_disk, heartbeat) = (Arc::new(AtomicBool::new(true)), member.heartbeat());
-    let watched = Arc::clone(&is_at_disk);
+fn beat_while_busy(member: &Member) -> std::io::Result<()> {
+    let (mut watcher, heartbeat) = (activity::Watcher::default(), member.heartbeat());
     thread::Builder::new().name("heartbeat".to_owned()).spawn(move || {
         loop {
             thread::sleep(BEAT);
-            if watched.load(Relaxed) {
+            if watcher.sees_life() {
                 heartbeat.beat();
             }
         }
     })?;
-    Ok(is_at_disk)
+    Ok(())
 }
 
 fn send_replies(service: &mut Service<RealDisk>, port: &mut Port) {

@@ -7,7 +7,7 @@ use protocol::controller::{Extent, Job, Lane, Operation, Space, ToController};
 use protocol::ids::{JobNumber, Sequence};
 use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key, Kind};
 
-use crate::disk::Disk;
+use crate::disk::{Disk, activity};
 use crate::store::{self, Batch, Opening, Options, PUT_OVERHEAD_BYTES, Result, Store};
 
 const _: () = assert!(PUT_OVERHEAD_BYTES <= ENTRY_OVERHEAD_BYTES);
@@ -197,6 +197,7 @@ impl<D: Disk> Service<D> {
         let mut last = after.map_or(LAST_WRITE, stored);
         let (mut entries, mut bytes) = (Vec::<(Key, Vec<u8>)>::new(), 0);
         while let Some(next) = self.store.key_after(Some(last)) {
+            activity::step();
             last = next;
             let Some(kind) = Kind::from_number(next.kind) else { continue };
             let (key, mut value) = (Key { kind, id: next.id }, Vec::new());

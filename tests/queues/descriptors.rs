@@ -36,7 +36,8 @@ pub fn every_field_set() -> MessageDescriptor {
         msg_seq_number: 5,
         offset: 6,
         msg_flags: 0x0A,
-        original_length: 99,
+        // A segment's is its own length, and these tests put four bytes.
+        original_length: 4,
     }
 }
 
@@ -71,7 +72,7 @@ fn the_queue_manager_overwrites_the_context_and_tells_the_putter() {
     let manager = Manager::with_queue("");
     let mut application = manager.application();
     let before = now();
-    let told = application.put_with(every_field_set(), PutOptions::NONE, "").unwrap();
+    let told = application.put_with(every_field_set(), PutOptions::NONE, "data").unwrap();
     let got = application.get(GetOptions::NONE).unwrap().descriptor;
     assert_eq!(got, told);
 
@@ -90,7 +91,7 @@ fn a_putter_may_set_only_the_identity_or_have_no_context() {
     let manager = Manager::with_queue("");
     let mut application = setting_context(&manager);
     let mut round_trip = |options| {
-        application.put_with(every_field_set(), options, "").unwrap();
+        application.put_with(every_field_set(), options, "data").unwrap();
         let got = application.get(GetOptions::NONE).unwrap().descriptor;
         (got.user_identifier.to_string(), got.accounting_token[0], got.put_appl_type)
     };

@@ -87,7 +87,8 @@ fn check_history(stored: &str) {
     let mut application = manager.application();
     application.put(persistent(), "new");
     let [first, second] = [(); 2].map(|()| application.get(GetOptions::NONE).unwrap());
-    assert_eq!((first.descriptor, first.data), (every_field_set(), vec![0xA5; 300]));
+    let segment = MessageDescriptor { original_length: 300, ..every_field_set() };
+    assert_eq!((first.descriptor, first.data), (segment, vec![0xA5; 300]));
     assert_eq!((&second.data[..], second.descriptor.backout_count), (&b"backed out"[..], 1));
     assert_eq!(application.drain(), ["plain", "new"]);
 }

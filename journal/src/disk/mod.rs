@@ -1,5 +1,6 @@
 //! What the store needs from a disk: one folder of files.
 
+pub(crate) mod activity;
 mod buffer;
 #[cfg(feature = "fake-disk")]
 mod fake;

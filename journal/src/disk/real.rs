@@ -1,5 +1,6 @@
 //! A folder on a Linux filesystem.
 
+use super::activity::AtDisk;
 use super::{Disk, Source};
 use nix::errno::Errno;
 use nix::fcntl::{FallocateFlags, OFlag, PosixFadviseAdvice, fallocate, posix_fadvise};
@@ -85,6 +86,7 @@ impl Disk for RealDisk {
     }
 
     fn create_folder(&mut self) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         let folder = std::path::absolute(&self.folder)?;
         let missing_count = folder.ancestors().take_while(|ancestor| !ancestor.exists()).count();
         fs::create_dir_all(&folder)?;
@@ -97,6 +99,7 @@ impl Disk for RealDisk {
     }
 
     fn list(&mut self) -> io::Result<Vec<(String, u64)>> {
+        let _at_disk = AtDisk::enter();
         let entries = match fs::read_dir(&self.folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries?,
@@ -108,6 +111,7 @@ impl Disk for RealDisk {
     }
 
     fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         self.close(name);
         let file = OpenOptions::new()
             .write(true)
@@ -133,6 +137,7 @@ impl Disk for RealDisk {
         buffer: &mut [u8],
         source: Source,
     ) -> io::Result<usize> {
+        let _at_disk = AtDisk::enter();
         // Opening comes first, for that is what finds out about `O_DIRECT`.
         self.handle(name, source)?;
         let must_evict = source == Source::Device && !self.has_direct;
@@ -145,6 +150,7 @@ impl Disk for RealDisk {
     }
 
     fn write(&mut self, name: &str, offset: u64, bytes: &[u8]) -> io::Result<usize> {
+        let _at_disk = AtDisk::enter();
         let has_direct = self.has_direct;
         let handle = self.handle(name, Source::Device)?;
         let written = handle.file.write_at(bytes, offset);
@@ -153,6 +159,7 @@ impl Disk for RealDisk {
     }
 
     fn sync(&mut self, name: &str) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         let handle = self.handle(name, Source::Device)?;
         if !handle.is_synced {
             handle.file.sync_data()?;
@@ -162,17 +169,20 @@ impl Disk for RealDisk {
     }
 
     fn rename(&mut self, from: &str, to: &str) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         self.close(from);
         self.close(to);
         fs::rename(self.path(from), self.path(to))
     }
 
     fn remove(&mut self, name: &str) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         self.close(name);
         fs::remove_file(self.path(name))
     }
 
     fn sync_folder(&mut self) -> io::Result<()> {
+        let _at_disk = AtDisk::enter();
         File::open(&self.folder)?.sync_all()
     }
 }

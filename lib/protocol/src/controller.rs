@@ -207,6 +207,8 @@ messages! {
         Put(Receipt),
         Got(Delivery),
         Batch(Vec<Delivery>),
+        /// A batch of this many messages was lost on its way, and each costs a get a 2208.
+        LostBatch(usize),
         Attributes(Vec<Attribute>),
         AsyncTally(AsyncTally),
         Command { outcome: CommandOutcome, text: String, more: Option<String> },

@@ -241,7 +241,7 @@ impl Kind {
     pub const COMMAND_DONE: Self = Self(108);
     /// [`Reason`]. Answers an attach.
     pub const REFUSED: Self = Self(109);
-    /// Whole [`Self::GOT`] frames.
+    /// Whole [`Self::GOT`] frames, or a [`Self::FAILED`] for each message that was lost.
     pub const BATCH: Self = Self(110);
     /// A [`crate::attribute_list`].
     pub const ATTRIBUTES: Self = Self(111);

@@ -16,7 +16,7 @@ const HOBJ_QUIESCED_NO_MSGS: Reason = Reason(libmqm_sys::MQRC_HOBJ_QUIESCED_NO_M
 
 #[derive(Default)]
 pub struct ReadAhead {
-    /// A reason is the 2208 of a batch that was lost on its way.
+    /// A reason is the 2208 of a message that was lost on its way.
     held: VecDeque<Result<Got, Reason>>,
     /// That of the get for which they were fetched.
     property_form: (GetOptions, bool),
@@ -128,23 +128,22 @@ impl Connection {
         let Some(ReadAhead { held, .. }) = &mut self.handle(Queue(handle))?.read_ahead else {
             return Ok(());
         };
-        match batch? {
-            Some(Ok(frames)) => held.extend(messages(&frames).map(Ok)),
-            Some(Err(error)) if error.reason() == Reason::FILE_SYSTEM_ERROR => {
-                held.push_back(Err(error.reason()))
-            }
-            // The next get that reaches the queue manager is told the same.
-            _ => {}
+        // If it failed, the next get that reaches the queue manager is told the same.
+        if let Some(Ok(frames)) = batch? {
+            held.extend(messages(&frames));
         }
         Ok(())
     }
 }
 
-fn messages(mut frames: &[u8]) -> impl Iterator<Item = Got> {
+fn messages(mut frames: &[u8]) -> impl Iterator<Item = Result<Got, Reason>> {
     std::iter::from_fn(move || {
         let header = Header::read_from_bytes(frames.split_off(..Header::BYTES)?).ok()?;
-        let (fixed, data) =
-            link::Got::read_from_prefix(frames.split_off(..header.payload_bytes as usize)?).ok()?;
-        Some(Got { fixed, data: data.to_vec() })
+        let payload = frames.split_off(..header.payload_bytes as usize)?;
+        if header.kind == Kind::FAILED {
+            return Reason::read_from_bytes(payload).ok().map(Err);
+        }
+        let (fixed, data) = link::Got::read_from_prefix(payload).ok()?;
+        Some(Ok(Got { fixed, data: data.to_vec() }))
     })
 }

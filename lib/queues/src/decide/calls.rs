@@ -146,7 +146,11 @@ impl Turn<'_> {
             self.discard(body.message);
         }
         if (body.is_taken || is_left) && !body.ignore_loss {
-            self.answer(Caller { slot, sync }, Reply::Failed(Reason::FILE_SYSTEM_ERROR));
+            let lost = match reply {
+                Reply::Batch(batch) => Reply::LostBatch(batch.len()),
+                _ => Reply::Failed(Reason::FILE_SYSTEM_ERROR),
+            };
+            self.answer(Caller { slot, sync }, lost);
         } else {
             // It becomes new again, since this decision cannot see the message gone.
             self.set_call(Caller { slot, sync: SyncId(sync.0 - 1) }, CallState::Acknowledged);
