@@ -38,6 +38,19 @@ scenarios! {
         stale_handles,
         unsupported_calls,
     }
+    callbacks {
+        bad_input_is_refused,
+        each_call_has_its_context,
+        verbs_work_inside_a_callback,
+        start_wait_says_why_it_returned,
+        trouble_comes_with_a_state,
+        properties_arrive_in_the_registered_handle,
+        only_a_finite_wait_brings_2033,
+        a_lone_consumer_is_told_of_the_end_with_its_handle,
+        an_event_handler_needs_no_start,
+        nodes_pattern_goes_on_through_kills,
+        processes_compete_and_each_message_goes_to_one,
+    }
     cobol {
         cobol_and_c_share_their_handles,
         cobol_has_message_handles,
