@@ -326,3 +326,25 @@ fn a_panic_backs_out_and_stops() {
     fixture.connection.disconnect().unwrap();
     assert_eq!(fixture.depth("Q"), 1);
 }
+
+#[test]
+fn a_consumer_that_reads_ahead_misses_nothing_at_a_suspension() {
+    let fixture = Fixture::new();
+    let options = OpenOptions::INPUT_SHARED | OpenOptions::READ_AHEAD;
+    let queue = fixture.lock().open("Q", options).unwrap();
+    let calls = fixture.consume_with(queue, any(), |context, call| {
+        if is_message(call, "two") {
+            context.connection.suspend().unwrap();
+        }
+    });
+    fixture.put("Q", &["one", "two", "three"]);
+    fixture.connection.start().unwrap();
+    calls.expect(&["register", "start", "one", "two"]);
+    wait_until("the suspension", || fixture.connection.lock(Blocking::Fail).ok()?.commit().ok())
+        .unwrap();
+    assert_eq!(fixture.depth("Q"), 0);
+    fixture.connection.resume().unwrap();
+    calls.expect(&["three"]);
+    fixture.put("Q", &["four"]);
+    calls.expect(&["four"]);
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use checker::Role;
+use checker::{Role, wait_until};
 use client::callbacks::Call;
 use client::{Get, GetOptions, MessageDescriptor, PutOptions};
 
@@ -81,4 +81,22 @@ fn busy_consumers_see_every_message_once_and_in_order() {
     consumers.iter().for_each(|calls| calls.assert_made(&["stop 0", "deregister"]));
     events.assert_made(&["deregister"]);
     assert_eq!((fixture.depth("Q"), fixture.depth("OTHER")), (0, 0));
+}
+
+/// The one loss that does show: non-persistent bodies that only a dead cache manager held.
+#[test]
+fn each_message_lost_with_its_cache_is_one_event() {
+    let fixture = Fixture::new();
+    let calls = fixture.consume(any());
+    fixture.put("Q", &["lost", "lost too"]);
+    let scratch = &fixture.scratch;
+    let dead = scratch.kill("amqcache", Role::Single).unwrap();
+    wait_until("its successor", || {
+        let is_new = scratch.pid("amqcache", Role::Single).is_ok_and(|pid| pid != dead);
+        (is_new && scratch.status().unwrap().complete).then_some(())
+    })
+    .unwrap();
+    fixture.put("Q", &["new"]);
+    fixture.connection.start().unwrap();
+    calls.expect(&["register", "start", "event 2208", "event 2208", "new"]);
 }

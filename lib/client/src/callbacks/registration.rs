@@ -175,10 +175,11 @@ impl Registration {
         let reason = error.reason();
         let state = match reason {
             Reason::SIGNAL_REQUEST_ACCEPTED => return None,
-            Reason::GET_INHIBITED
-            | Reason::FILE_SYSTEM_ERROR
-            | Reason::RESOURCE_PROBLEM
-            | Reason::STORAGE_NOT_AVAILABLE => {
+            // It stands for one lost message, and the next get goes past that.
+            Reason::FILE_SYSTEM_ERROR => {
+                return Some(self.delivery(ConsumerState::Normal, Call::Event(reason)));
+            }
+            Reason::GET_INHIBITED | Reason::RESOURCE_PROBLEM | Reason::STORAGE_NOT_AVAILABLE => {
                 self.activity = Activity::HeldUp(reason, now + RETRY_PAUSE);
                 let is_news = !matches!(before, Activity::HeldUp(known, _) if known == reason);
                 let state = ConsumerState::SuspendedTemporarily;

@@ -8,6 +8,7 @@ use super::registration::{Activity, Delivery, Stage, is_final};
 use crate::signals::{News, Watch};
 use crate::{Error, Get, Message, Queue, Reason};
 
+#[expect(clippy::large_enum_variant, reason = "a step is carried out at once, and never stored")]
 pub enum Step {
     Call(Delivery),
     Get(Queue, Get),
