@@ -8,9 +8,10 @@ use std::thread::{self, JoinHandle};
 use checker::Scratch;
 pub use checker::{PATIENCE, Role};
 pub use client::{
-    Connection, Error, Get, GetOptions, Id, Message, MessageDescriptor, OpenOptions, PutOptions,
-    Queue, Text,
+    Attribute, CloseOptions, Connection, Error, Get, GetOptions, Id, Message, MessageDescriptor,
+    Open, OpenOptions, Properties, Put, PutOptions, Queue, Text,
 };
+pub use libmqm_sys as mq;
 
 pub struct Manager(pub Scratch);
 
@@ -30,7 +31,18 @@ impl Manager {
     /// A new connection with `Q` open for putting, getting and browsing.
     #[track_caller]
     pub fn application(&self) -> Application {
-        self.opening(OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED | OpenOptions::BROWSE).unwrap()
+        self.using("Q")
+    }
+
+    /// The same for another queue.
+    #[track_caller]
+    pub fn using(&self, queue: &str) -> Application {
+        self.opening_with(&Open::new(queue, ANY_USE)).unwrap()
+    }
+
+    pub fn opening_with(&self, open: &Open) -> Result<Application, Error> {
+        let mut connection = self.connect()?;
+        Ok(Application { queue: connection.open_with(open)?.queue, connection })
     }
 
     pub fn opening(&self, options: OpenOptions) -> Result<Application, Error> {
@@ -56,7 +68,15 @@ impl Manager {
 
     /// Starts a get on a new connection, and returns once it waits.
     pub fn waiting(&self, get: Get) -> JoinHandle<Result<Message, Error>> {
-        let mut application = self.application();
+        self.waiting_in(self.application(), get)
+    }
+
+    /// The same for an application whose handle leads to `Q`.
+    pub fn waiting_in(
+        &self,
+        mut application: Application,
+        get: Get,
+    ) -> JoinHandle<Result<Message, Error>> {
         let before = self.waiters();
         let waiter = thread::spawn(move || application.get_with(get.wait(PATIENCE)));
         eventually("the get to wait", || self.waiters() > before);
@@ -117,6 +137,22 @@ impl Application {
         self.put_with(descriptor, PutOptions::SYNCPOINT, data).unwrap();
     }
 
+    #[track_caller]
+    pub fn put_properties(
+        &mut self,
+        mut descriptor: MessageDescriptor,
+        properties: &Properties,
+        data: impl AsRef<[u8]>,
+    ) {
+        let put = Put::default().properties(properties);
+        self.connection.put_with(self.queue, &mut descriptor, &put, data.as_ref()).unwrap();
+    }
+
+    /// Returns the warning.
+    pub fn close(&mut self, options: CloseOptions) -> Result<Option<i32>, Error> {
+        Ok(self.connection.close_with(self.queue, options)?.map(|warning| warning.0))
+    }
+
     pub fn get_with(&mut self, get: Get) -> Result<Message, Error> {
         self.connection.get(self.queue, &get)
     }
@@ -152,6 +188,9 @@ impl Application {
     }
 }
 
+pub const ANY_USE: OpenOptions =
+    OpenOptions(OpenOptions::OUTPUT.0 | OpenOptions::INPUT_SHARED.0 | OpenOptions::BROWSE.0);
+
 pub const NOTHING: [&str; 0] = [];
 
 pub fn executables() -> &'static Path {
@@ -172,6 +211,16 @@ pub fn either_persistence() -> [MessageDescriptor; 2] {
 
 pub fn id(number: u8) -> Id {
     Id([number; 24])
+}
+
+pub fn flagged(msg_flags: i32, descriptor: MessageDescriptor) -> MessageDescriptor {
+    MessageDescriptor { msg_flags, ..descriptor }
+}
+
+pub fn colour(name: &str) -> Properties {
+    let mut properties = Properties::new();
+    properties.set("colour", name).unwrap();
+    properties
 }
 
 /// Bytes that differ with the seed and the position, so that no misplaced block passes.
