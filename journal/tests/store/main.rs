@@ -5,7 +5,6 @@ mod damage;
 mod fixture;
 mod golden;
 mod interruptions;
-mod measure;
 mod model;
 mod real_disk;
 mod space;

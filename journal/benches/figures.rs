@@ -1,8 +1,7 @@
-//! The figures in `docs/journal.md`. Run only on request, in a release build.
+//! The figures in `docs/journal.md`.
 
-use crate::fixture::*;
 use nix::fcntl::OFlag;
-use pairmq_journal::disk::{AlignedBuffer, RealDisk};
+use pairmq_journal::disk::{AlignedBuffer, BLOCK_BYTES, RealDisk};
 use pairmq_journal::store::{Batch, Key, Opening, Options, Store};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
@@ -39,7 +38,7 @@ fn one_put_batches(folder: &Path, store: &mut Store<RealDisk>) {
         bare_time += timed(|| (0..ROUND_WRITES).for_each(write_bare)).1;
         let write_batch = |number: u32| {
             batch.clear();
-            batch.put(key((number % 100).into()), &[7; 1400]);
+            batch.put(Key { kind: 1, id: (number % 100).into() }, &[7; 1400]);
             store.write(&mut batch).unwrap();
             if store.is_behind() {
                 store.maintain().unwrap();
@@ -55,9 +54,11 @@ fn one_put_batches(folder: &Path, store: &mut Store<RealDisk>) {
     );
 }
 
-#[test]
-#[ignore = "a measurement"]
-fn figures() {
+fn main() {
+    // `cargo test --all-targets` runs this too, unoptimised and without the flag.
+    if std::env::args().all(|word| word != "--bench") {
+        return;
+    }
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let ((), create_time) =
         timed(|| Store::create(RealDisk::new(folder.path()), Options::default()).unwrap());
