@@ -2,25 +2,28 @@ PREFIX ?= /usr/local
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 CFLAGS ?= -O2
+# Cargo's profile. `make install PROFILE=dev` installs a debug build.
+PROFILE = release
 export CARGO_TARGET_DIR
 
 EXECUTABLES := $(basename $(notdir $(wildcard bin/*.rs)))
-RELEASE := $(CARGO_TARGET_DIR)/release
-INCLUDE := $(RELEASE)/inc
+BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+INCLUDE := $(BUILT)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
 
 .PHONY: build headers demo test simulate bench bare-pair install interop
 
 build:
-	$(CARGO) build --release --locked -p pairmq -p pairmq-libmqm -p pairmq-libmqmcb
+	$(CARGO) build --profile $(PROFILE) --locked --lib --bins --example write_headers \
+		-p pairmq -p pairmq-libmqm -p pairmq-libmqmcb -p pairmq-headers
 
-headers:
+headers: build
 	rm -rf "$(INCLUDE)"
-	$(CARGO) run --release --locked -p pairmq-headers --example write_headers "$(INCLUDE)"
+	"$(BUILT)/examples/write_headers" "$(INCLUDE)"
 
 demo: build
-	@"$(RELEASE)/pairmq" demo
+	@"$(BUILT)/pairmq" demo
 
 test:
 	$(CARGO) test --workspace --locked
@@ -31,7 +34,7 @@ simulate:
 
 # `make bench SECTIONS="call memory"` runs only some of: stall deep call memory durable.
 bench: bare-pair
-	BARE_PAIR="$(BARE_PAIR)" $(CARGO) bench --locked --bench speed -- $(SECTIONS)
+	BARE_PAIR="$(BARE_PAIR)" $(CARGO) bench --profile $(PROFILE) --locked --bench speed -- $(SECTIONS)
 
 bare-pair:
 	mkdir -p "$(CARGO_TARGET_DIR)"
@@ -41,19 +44,19 @@ bare-pair:
 install: build headers
 	mkdir -p "$(DESTDIR)$(PREFIX)/bin"
 	@set -e; bin="$(DESTDIR)$(PREFIX)/bin"; \
-	for name in $(EXECUTABLES); do install -m 755 "$(RELEASE)/$$name" "$$bin/.$$name.new"; done; \
+	for name in $(EXECUTABLES); do install -m 755 "$(BUILT)/$$name" "$$bin/.$$name.new"; done; \
 	for name in $(EXECUTABLES); do mv -f "$$bin/.$$name.new" "$$bin/$$name"; done; \
 	echo "Installed in $$bin: $(EXECUTABLES)"
 	mkdir -p "$(DESTDIR)$(PREFIX)/inc/cobcpy64" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
 	set -e; lib="$(DESTDIR)$(PREFIX)/lib64"; \
 	for name in libmqm_r.so libmqmcb.so; do \
-		install -m 755 "$(RELEASE)/$$name" "$$lib/.$$name.new"; mv -f "$$lib/.$$name.new" "$$lib/$$name"; \
+		install -m 755 "$(BUILT)/$$name" "$$lib/.$$name.new"; mv -f "$$lib/.$$name.new" "$$lib/$$name"; \
 	done; \
 	for name in libmqm.so libmqic.so libmqic_r.so; do ln -sf libmqm_r.so "$$lib/$$name"; done
 	install -m 644 "$(INCLUDE)"/*.h "$(DESTDIR)$(PREFIX)/inc"
 	install -m 644 "$(INCLUDE)"/cobcpy64/*.cpy "$(DESTDIR)$(PREFIX)/inc/cobcpy64"
-	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(RELEASE)/pairmq.pc"
-	install -m 644 "$(RELEASE)/pairmq.pc" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
+	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(BUILT)/pairmq.pc"
+	install -m 644 "$(BUILT)/pairmq.pc" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
 
 # Installs the last commit, not the working tree, as an outside user would get it.
 interop:
