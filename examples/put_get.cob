@@ -1,0 +1,113 @@
+      * Puts TEXT on a queue, gets it back by its MsgId and prints it.
+      *
+      *     put_get QM1 ORDERS TEXT
+      *
+      * Build it with:
+      *     cobc -x -fbinary-byteorder=native -fstatic-call
+      *         -I PREFIX/inc/cobcpy64 put_get.cob
+      *         -L PREFIX/lib64 -lmqmcb
+       IDENTIFICATION DIVISION.
+       PROGRAM-ID. PUT-GET.
+
+       DATA DIVISION.
+       WORKING-STORAGE SECTION.
+       01 MQ-CONSTANTS.
+           COPY CMQV.
+       01 OBJECT-DESCRIPTOR.
+           COPY CMQODV.
+       01 MESSAGE-DESCRIPTOR.
+           COPY CMQMDV.
+       01 PUT-OPTIONS.
+           COPY CMQPMOV.
+       01 GET-OPTIONS.
+           COPY CMQGMOV.
+
+       01 ARGUMENT-COUNT   PIC 9(4).
+       01 QUEUE-MANAGER    PIC X(48).
+       01 HCONN            PIC S9(9) BINARY.
+       01 HOBJ             PIC S9(9) BINARY.
+       01 OPEN-OPTIONS     PIC S9(9) BINARY.
+       01 COMPLETION-CODE  PIC S9(9) BINARY.
+       01 REASON           PIC S9(9) BINARY.
+       01 BUFFER-LENGTH    PIC S9(9) BINARY.
+       01 DATA-LENGTH      PIC S9(9) BINARY.
+       01 SENT-TEXT        PIC X(1000).
+       01 RECEIVED-TEXT    PIC X(1000).
+       01 LAST-VERB        PIC X(7).
+       01 SHOWN-REASON     PIC Z(8)9.
+
+       PROCEDURE DIVISION.
+           PERFORM READ-ARGUMENTS
+           PERFORM OPEN-QUEUE
+           PERFORM PUT-MESSAGE
+           PERFORM GET-MESSAGE
+           PERFORM CLOSE-QUEUE
+           STOP RUN.
+
+       READ-ARGUMENTS.
+           ACCEPT ARGUMENT-COUNT FROM ARGUMENT-NUMBER
+           ACCEPT QUEUE-MANAGER FROM ARGUMENT-VALUE
+           ACCEPT MQOD-OBJECTNAME FROM ARGUMENT-VALUE
+           ACCEPT SENT-TEXT FROM ARGUMENT-VALUE
+           IF ARGUMENT-COUNT NOT = 3 OR SENT-TEXT = SPACES
+               DISPLAY "usage: put_get QUEUE_MANAGER QUEUE TEXT"
+                   UPON SYSERR
+               STOP RUN RETURNING 2
+           END-IF.
+
+       OPEN-QUEUE.
+           MOVE "MQCONN" TO LAST-VERB
+           CALL "MQCONN" USING QUEUE-MANAGER HCONN
+               COMPLETION-CODE REASON
+           PERFORM CHECK-CALL
+
+           COMPUTE OPEN-OPTIONS = MQOO-OUTPUT + MQOO-INPUT-AS-Q-DEF
+           MOVE "MQOPEN" TO LAST-VERB
+           CALL "MQOPEN" USING HCONN OBJECT-DESCRIPTOR OPEN-OPTIONS
+               HOBJ COMPLETION-CODE REASON
+           PERFORM CHECK-CALL.
+
+       PUT-MESSAGE.
+           MOVE MQFMT-STRING TO MQMD-FORMAT
+           MOVE MQPER-PERSISTENT TO MQMD-PERSISTENCE
+           COMPUTE MQPMO-OPTIONS = MQPMO-SYNCPOINT + MQPMO-NEW-MSG-ID
+           MOVE FUNCTION LENGTH (FUNCTION TRIM (SENT-TEXT TRAILING))
+               TO BUFFER-LENGTH
+           MOVE "MQPUT" TO LAST-VERB
+           CALL "MQPUT" USING HCONN HOBJ MESSAGE-DESCRIPTOR PUT-OPTIONS
+               BUFFER-LENGTH SENT-TEXT COMPLETION-CODE REASON
+           PERFORM CHECK-CALL
+
+           MOVE "MQCMIT" TO LAST-VERB
+           CALL "MQCMIT" USING HCONN COMPLETION-CODE REASON
+           PERFORM CHECK-CALL.
+
+      * The put left the MsgId in the descriptor, so the get matches it.
+       GET-MESSAGE.
+           COMPUTE MQGMO-OPTIONS = MQGMO-NO-SYNCPOINT + MQGMO-CONVERT
+           MOVE LENGTH OF RECEIVED-TEXT TO BUFFER-LENGTH
+           MOVE "MQGET" TO LAST-VERB
+           CALL "MQGET" USING HCONN HOBJ MESSAGE-DESCRIPTOR GET-OPTIONS
+               BUFFER-LENGTH RECEIVED-TEXT DATA-LENGTH
+               COMPLETION-CODE REASON
+           PERFORM CHECK-CALL
+           DISPLAY "message <" RECEIVED-TEXT (1:DATA-LENGTH) ">".
+
+       CLOSE-QUEUE.
+           MOVE "MQCLOSE" TO LAST-VERB
+           CALL "MQCLOSE" USING HCONN HOBJ MQCO-NONE
+               COMPLETION-CODE REASON
+           PERFORM CHECK-CALL
+
+           MOVE "MQDISC" TO LAST-VERB
+           CALL "MQDISC" USING HCONN COMPLETION-CODE REASON
+           PERFORM CHECK-CALL.
+
+       CHECK-CALL.
+           IF COMPLETION-CODE NOT = MQCC-OK
+               MOVE REASON TO SHOWN-REASON
+               DISPLAY FUNCTION TRIM (LAST-VERB)
+                   " ended with reason code "
+                   FUNCTION TRIM (SHOWN-REASON) UPON SYSERR
+               STOP RUN RETURNING 1
+           END-IF.
