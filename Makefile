@@ -58,8 +58,6 @@ install: build headers
 	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(BUILT)/pairmq.pc"
 	install -m 644 "$(BUILT)/pairmq.pc" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
 
-# Installs the last commit, not the working tree, as an outside user would get it.
+# `make interop TESTS="node and killed"` runs only the tests that match.
 interop:
-	set -e; root=$$(mktemp -d); trap 'rm -rf "$$root"' EXIT; trap 'exit 1' HUP INT TERM; \
-	$(CARGO) install --git "file://$$(pwd)" --locked --root "$$root"; \
-	PATH="$$root/bin:$$PATH" interop/commands.sh
+	MAKE="$(MAKE)" CARGO="$(CARGO)" interop/run.sh "$(TESTS)"
