@@ -11,8 +11,9 @@ BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
 INCLUDE := $(BUILT)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
+C_CALLS := $(BUILT)/c-calls
 
-.PHONY: build headers demo test simulate bench bare-pair install interop
+.PHONY: build headers demo test simulate bench bare-pair c-calls install interop
 
 build:
 	$(CARGO) build --profile $(PROFILE) --locked --lib --bins --example write_headers \
@@ -32,13 +33,18 @@ test:
 simulate:
 	SEEDS="$(SEEDS)" SEED="$(SEED)" $(CARGO) test --release --locked -p pairmq-simulator --test seeds -- --nocapture every_seed
 
-# `make bench SECTIONS="call memory"` runs only some of: stall deep call memory durable.
-bench: bare-pair
-	BARE_PAIR="$(BARE_PAIR)" $(CARGO) bench --profile $(PROFILE) --locked --bench speed -- $(SECTIONS)
+# `make bench SECTIONS="call memory"` runs only some of: stall deep call c memory durable.
+bench: bare-pair c-calls
+	BARE_PAIR="$(BARE_PAIR)" C_CALLS="$(C_CALLS)" \
+		$(CARGO) bench --profile $(PROFILE) --locked --bench speed -- $(SECTIONS)
 
 bare-pair:
 	mkdir -p "$(CARGO_TARGET_DIR)"
 	$(CC) $(CFLAGS) -Wall -Wextra -pthread -o "$(BARE_PAIR)" bench/bare_pair.c
+
+c-calls: headers
+	$(CC) $(CFLAGS) -Wall -Wextra -I"$(INCLUDE)" -o "$(C_CALLS)" bench/c_calls.c \
+		-L"$(BUILT)" -Wl,-rpath,'$$ORIGIN',--disable-new-dtags -lmqm_r
 
 # Each file is renamed into place, so a running process keeps its old one and none is seen in part.
 install: build headers

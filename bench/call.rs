@@ -16,8 +16,8 @@ use crate::table::{self, Samples};
 /// Makes this program the other end of the echo.
 pub const ECHO_FLAG: &str = "--echo";
 
-const ROUNDS: u32 = 31;
-const CALLS_PER_ROUND: u32 = 10_000;
+pub const ROUNDS: u32 = 31;
+pub const CALLS_PER_ROUND: u32 = 10_000;
 
 pub fn run() -> Result {
     table::heading(&format!("One call, averaged over each round of {CALLS_PER_ROUND}"))?;
@@ -55,7 +55,8 @@ pub fn echo() -> Result {
     Ok(())
 }
 
-fn round(mut call: impl FnMut() -> Result) -> Result<Duration> {
+/// The average time of one call.
+pub fn round(mut call: impl FnMut() -> Result) -> Result<Duration> {
     let began = Instant::now();
     (0..CALLS_PER_ROUND).try_for_each(|_| call())?;
     Ok(began.elapsed() / CALLS_PER_ROUND)

@@ -1,5 +1,6 @@
 //! Measures PairMQ, each figure beside a baseline from the same run. Run it with `make bench`.
 
+mod c_layer;
 mod call;
 mod durable;
 mod fixture;
@@ -14,10 +15,11 @@ use std::process::ExitCode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = (&'static str, fn() -> Result);
 
-const SECTIONS: [Section; 5] = [
+const SECTIONS: [Section; 6] = [
     ("stall", stall::when_empty),
     ("deep", stall::when_deep),
     ("call", call::run),
+    ("c", c_layer::run),
     ("memory", memory::run),
     ("durable", durable::run),
 ];
