@@ -12,7 +12,7 @@ root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 prefix=$root/prefix
 
-# Both installs are debug builds in one build folder, so they share what `make test` has compiled.
+# A debug build shares what `make test` has compiled.
 "${MAKE:-make}" install PROFILE=dev PREFIX="$prefix" DESTDIR=
 
 MQ_FILE_PATH=$prefix pip_install --no-cache-dir --no-build-isolation --no-binary pymqi \
@@ -24,7 +24,9 @@ PATH=$prefix/bin:$PATH MQ_FILE_PATH=$prefix PYTHONPATH=$root/python PYTHONDONTWR
 
 if [[ -z $only ]]; then
   # This installs the last commit, not the working tree, as an outside user would get it.
+  # Cargo never looks for changes in a git checkout, so in a used build folder it would link old
+  # code. A new folder is quick when nothing is optimised.
   "${CARGO:-cargo}" install --git "file://$PWD" --locked --debug --root "$root/cargo" \
-    --target-dir "${CARGO_TARGET_DIR:-target}"
+    --target-dir "$root/build" --config profile.dev.opt-level=0 --config profile.dev.debug=false
   PATH=$root/cargo/bin:$PATH interop/commands.sh
 fi
