@@ -93,6 +93,8 @@ scenarios! {
         calls_on_a_blocking_handle_take_turns,
         a_second_call_on_a_non_blocking_handle_fails,
         a_waiting_get_wakes_on_the_commit,
+        a_cancelled_thread_finishes_its_call_first,
+        a_start_on_a_busy_non_blocking_handle_fails,
     }
     versions {
         connects_with_each_version,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::thread;
 
 use crate::callbacks::{Admission, Control};
-use crate::{Connection, Error, Reason};
+use crate::{Connection, Error, Reason, Signal};
 
 /// A connection that threads share, and that can run [callbacks](crate::callbacks).
 ///
@@ -76,6 +76,19 @@ impl SharedConnection {
                 (None, Blocking::Wait) => held = Some(self.connection()),
             }
         }
+    }
+
+    /// The next signal that has fired. It never waits: it fails with 2219 while another thread is
+    /// in a call or a callback, and otherwise as [`Self::lock`] does.
+    pub fn receive(&self) -> Result<Option<Signal>, Error> {
+        let control = self.control();
+        let held = match control.admission() {
+            Admission::Now => self.try_connection(),
+            Admission::Soon => None,
+            Admission::Refused(reason) => return Err(reason.into()),
+        };
+        drop(control);
+        Ok(held.ok_or(Reason::CALL_IN_PROGRESS)?.as_mut().and_then(Connection::receive))
     }
 
     pub(crate) fn connection(&self) -> Held<'_> {

@@ -1,5 +1,6 @@
 //! How a verb ends, and how that reaches the caller.
 
+use std::ffi::c_int;
 use std::panic::{self, AssertUnwindSafe};
 
 use client::Reason;
@@ -52,9 +53,22 @@ pub fn codes(outcome: Outcome) -> (MQLONG, MQLONG) {
     }
 }
 
-/// Runs `work`, and turns a panic into 2195.
+const PTHREAD_CANCEL_DISABLE: c_int = 1;
+
+// SAFETY: this is the C library's prototype, and a reference is a valid place for the old state.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn pthread_setcancelstate(state: c_int, old_state: &mut c_int) -> c_int;
+}
+
+/// Runs `work`, and turns a panic into 2195. A `pthread_cancel` is put off meanwhile, since
+/// unwinding these frames by force would abort the host.
 pub fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or(Err(Failure(mq::MQRC_UNEXPECTED_ERROR)))
+    let mut cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
+    let result = panic::catch_unwind(AssertUnwindSafe(work));
+    pthread_setcancelstate(cancel_state, &mut 0);
+    result.unwrap_or(Err(Failure(mq::MQRC_UNEXPECTED_ERROR)))
 }
 
 /// Runs a verb and fills in its last two parameters.

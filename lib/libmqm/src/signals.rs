@@ -3,7 +3,6 @@
 use std::ffi::c_int;
 use std::os::fd::AsRawFd;
 
-use client::Blocking;
 use libmqm_sys::{self as mq, MQHCONN, MQLONG};
 
 use crate::connections;
@@ -19,7 +18,7 @@ pub fn receive_fd(connection: MQHCONN) -> c_int {
 /// 1 with a notification. Otherwise 0, and `reason` says what prevented a look, if anything did.
 pub fn receive(connection: MQHCONN, tag: Pointer<MQLONG>, reason: Pointer<MQLONG>) -> c_int {
     // It must not block, even on a handle whose other calls do.
-    let look = || Ok(connections::find(connection)?.connection.lock(Blocking::Fail)?.receive());
+    let look = || Ok(connections::find(connection)?.connection.receive()?);
     match contain(look) {
         Ok(Some(signal)) => {
             tag.write(signal.tag);

@@ -106,3 +106,30 @@ void a_waiting_get_wakes_on_the_commit(void) {
     OK(MQCMIT(putter, CODES));
     join(getter);
 }
+
+static void *waits_until_cancelled(void *unused) {
+    waits_for_a_message(unused);
+    for (;;) pause();
+    return unused;
+}
+
+void a_cancelled_thread_finishes_its_call_first(void) {
+    begin_with(MQCNO_HANDLE_SHARE_BLOCK);
+    pthread_t getter = start(waits_until_cancelled);
+    WAIT_UNTIL(is_in_a_call());
+    CHECK(pthread_cancel(getter) == 0);
+    MQHCONN putter = connect_with(MQCNO_NONE);
+    OK(put_on(putter, open_on(putter, "Q", EVERYTHING), 0, "awaited"));
+    join(getter);
+    CHECK(finished);
+}
+
+void a_start_on_a_busy_non_blocking_handle_fails(void) {
+    begin_with(MQCNO_HANDLE_SHARE_NO_BLOCK);
+    pthread_t getter = start(waits_for_a_message);
+    MQCTLO options = {MQCTLO_DEFAULT};
+    WAIT_UNTIL((MQCTL(connection, MQOP_START, &options, CODES), reason == MQRC_CALL_IN_PROGRESS));
+    MQHCONN putter = connect_with(MQCNO_NONE);
+    OK(put_on(putter, open_on(putter, "Q", EVERYTHING), 0, "awaited"));
+    join(getter);
+}

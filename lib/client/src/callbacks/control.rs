@@ -168,9 +168,8 @@ impl Control {
     }
 
     pub(super) fn add(&mut self, new: Registration) {
-        let is_replaced = |old: &&mut Registration| {
-            old.callback == new.callback && old.activity != Activity::Closed
-        };
+        let is_replaced =
+            |old: &&mut Registration| old.callback == new.callback && old.is_registered();
         match self.registrations.iter_mut().find(is_replaced) {
             Some(old) => old.replace_with(new),
             None => self.registrations.push(new),

@@ -109,12 +109,18 @@ pub fn control(connection: MQHCONN, operation: MQLONG, options: Structure<MQCTLO
     let shared = &entry.connection;
     let is_in_callback = connections::is_in_callback();
     require(operation != mq::MQOP_START_WAIT || !is_in_callback, mq::MQRC_ENVIRONMENT_ERROR)?;
-    // An ending queue manager is no reason to refuse a stop or a suspension.
-    if options.Options & mq::MQCTLO_FAIL_IF_QUIESCING != 0
-        && matches!(operation, mq::MQOP_START | mq::MQOP_START_WAIT | mq::MQOP_RESUME)
-        && let Ok(mut guard) = shared.lock(entry.blocking())
+    // Neither another call nor an ending queue manager is a reason to refuse a stop or a suspension.
+    let fails_if_quiescing = options.Options & mq::MQCTLO_FAIL_IF_QUIESCING != 0;
+    if matches!(operation, mq::MQOP_START | mq::MQOP_START_WAIT | mq::MQOP_RESUME)
+        && (fails_if_quiescing || entry.blocking() == client::Blocking::Fail)
     {
-        guard.fail_if_quiescing()?;
+        match shared.lock(entry.blocking()) {
+            Ok(mut guard) if fails_if_quiescing => guard.fail_if_quiescing()?,
+            Err(error) if error.reason() == client::Reason::CALL_IN_PROGRESS => {
+                return Err(error.into());
+            }
+            _ => {}
+        }
     }
     if matches!(operation, mq::MQOP_START | mq::MQOP_START_WAIT) && shared.is_stopped() {
         entry.connection_area.store(options.ConnectionArea, Ordering::Relaxed);

@@ -62,7 +62,9 @@ pub fn from_buffer(
     data_length.require(mq::MQRC_DATA_LENGTH_ERROR)?;
 
     let (mut fields, mut data) = (descriptor.complete(), buffer.bytes().to_vec());
-    handle.lock()?.properties.merge(&content::detach(&mut fields, &mut data)?);
+    let mut contents = handle.lock()?;
+    contents.properties.merge(&content::detach(&mut fields, &mut data)?);
+    contents.received = Some(fields);
     if options == mq::MQBMHO_DELETE_PROPERTIES {
         data_length.write(long(buffer.write_at(0, &data)));
         descriptor.set(|it| &it.fields, fields);
