@@ -6,8 +6,8 @@ use std::ops::{Index, IndexMut};
 
 pub type Slot = u32;
 
-/// Enough for a page of messages to lie in huge pages, which a dead process is quick to free.
-const PAGE_SLOTS: usize = 30_720;
+/// A page of messages just fills two huge pages, which a dead process is quick to free.
+pub const PAGE_SLOTS: usize = 27_584;
 const PAGE_WORDS: usize = PAGE_SLOTS / 64;
 
 struct Page<T> {

@@ -10,7 +10,7 @@ use protocol::message::{Extras, Group};
 use serde::{Deserialize, Serialize};
 
 use super::{Indexing, State};
-use crate::slab::{Slab, Slot};
+use crate::slab::{PAGE_SLOTS, Slab, Slot};
 use crate::treap::{Links, Order, Treap};
 
 pub const NEVER: u64 = u64::MAX;
@@ -91,6 +91,11 @@ pub struct Node {
     pub message: Message,
     links: [Links; 4],
 }
+
+const _: () = assert!(
+    size_of::<Option<Node>>() * PAGE_SLOTS <= 4 << 20,
+    "a third huge page would be mostly waste"
+);
 
 /// Big-endian, so that generated MsgIds arrive in order and insertions follow one cached path.
 fn words(id: &Id) -> [u64; 3] {
