@@ -61,7 +61,8 @@ impl Agent {
     }
 
     pub fn serve(mut self) -> io::Result<()> {
-        let (mut yielder, mut ready) = (Yielder::new(), Vec::new());
+        let (mut for_client, mut for_controller, mut ready) =
+            (Yielder::new(), Yielder::new(), Vec::new());
         let mut next_moment = Instant::now();
         loop {
             let now = Instant::now();
@@ -75,6 +76,12 @@ impl Agent {
             if self.stop_by.is_some_and(|by| now > by || !self.links.iter().any(Link::has_output)) {
                 return Ok(());
             }
+            // The two may be on different cores, so each teaches its own way of waiting.
+            let yielder = if self.links.iter().any(Link::is_calling) {
+                &mut for_controller
+            } else {
+                &mut for_client
+            };
             if !(was_busy && yielder.poll(|| self.has_work())) {
                 self.sleep(&mut ready);
                 self.read_notices()?;

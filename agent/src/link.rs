@@ -93,6 +93,10 @@ impl Link {
         }
     }
 
+    pub fn is_calling(&self) -> bool {
+        matches!(self.stage, Stage::Calling(_))
+    }
+
     pub fn has_output(&self) -> bool {
         !self.output.is_empty()
     }

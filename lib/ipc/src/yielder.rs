@@ -3,11 +3,17 @@
 //! A yield hands the core straight to the peer that will answer, which is several times quicker
 //! than a sleep and a wake-up. But beside a program that never sleeps, each yield gives away a
 //! whole time slice, where a sleeper would be woken at once. So slow yields pause the yielding.
+//!
+//! A peer on another core needs no yield, and one would only switch to a third process and back.
+//! So a wait begins by spinning, for as long as spins keep finding work.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_micros(50);
+const SPIN: Duration = Duration::from_micros(12);
+/// After a spin that found nothing, the polls without one double up to this.
+const SPINS_SKIPPED_MAX: u32 = 256;
 const SLOW_YIELD: Duration = Duration::from_millis(1);
 const PAUSE_MIN: Duration = Duration::from_millis(1);
 const PAUSE_MAX: Duration = Duration::from_millis(512);
@@ -20,12 +26,20 @@ pub struct Yielder {
     paused_until: Instant,
     next_pause: Duration,
     quick_yields: u32,
+    spins_to_skip: u32,
+    next_spins_skipped: u32,
 }
 
 impl Yielder {
     /// A yielder that assumes the cores are free.
     pub fn new() -> Yielder {
-        Yielder { paused_until: Instant::now(), next_pause: PAUSE_MIN, quick_yields: 0 }
+        Yielder {
+            paused_until: Instant::now(),
+            next_pause: PAUSE_MIN,
+            quick_yields: 0,
+            spins_to_skip: 0,
+            next_spins_skipped: 0,
+        }
     }
 
     /// Yields for about 50 µs until `has_work`. False means that it is time to sleep.
@@ -33,6 +47,9 @@ impl Yielder {
         let start = Instant::now();
         if start < self.paused_until {
             return false;
+        }
+        if self.spin(start, &mut has_work) {
+            return true;
         }
         let mut now = start;
         while !has_work() {
@@ -44,6 +61,23 @@ impl Yielder {
             now = Instant::now();
             self.record_yield(now - before, now);
         }
+        true
+    }
+
+    fn spin(&mut self, start: Instant, has_work: &mut impl FnMut() -> bool) -> bool {
+        if self.spins_to_skip > 0 {
+            self.spins_to_skip -= 1;
+            return false;
+        }
+        while !has_work() {
+            if start.elapsed() >= SPIN {
+                self.spins_to_skip = self.next_spins_skipped;
+                self.next_spins_skipped = SPINS_SKIPPED_MAX.min(self.next_spins_skipped * 2 + 1);
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        self.next_spins_skipped /= 2;
         true
     }
 

@@ -38,6 +38,8 @@ impl fmt::Display for Failure {
 
 /// The `main` of a child: waits to be set up, and runs `body` until it returns.
 pub fn run(body: impl FnOnce(Member) -> Result<(), Failure>) -> ExitCode {
+    // Loading took a while, and a process that serves a call may have been waiting for this core.
+    std::thread::yield_now();
     let Some(socket) = control::inherited() else {
         let name = env::args_os().next().unwrap_or_default();
         eprintln!("{}: only the supervisor starts this program; use strmqm", name.display());

@@ -49,6 +49,8 @@ impl ObjectType {
     }
 
     /// The type's rows of the table, sorted by keyword.
+    // Inlining would copy the tables into each caller, and every copy slows a process's start.
+    #[inline(never)]
     pub const fn attributes(self) -> &'static [Attribute] {
         match self {
             Self::QueueManager => queue_manager::ATTRIBUTES,

@@ -10,11 +10,11 @@ const ALIAS: Types = 2;
 const MODEL: Types = 4;
 const ALL: Types = LOCAL | ALIAS | MODEL;
 
-pub(super) const OF_LOCAL: &[Attribute] = &select::<{ count(LOCAL) }>(LOCAL);
-pub(super) const OF_ALIAS: &[Attribute] = &select::<{ count(ALIAS) }>(ALIAS);
-pub(super) const OF_MODEL: &[Attribute] = &select::<{ count(MODEL) }>(MODEL);
+pub(super) static OF_LOCAL: &[Attribute] = &select::<{ count(LOCAL) }>(LOCAL);
+pub(super) static OF_ALIAS: &[Attribute] = &select::<{ count(ALIAS) }>(ALIAS);
+pub(super) static OF_MODEL: &[Attribute] = &select::<{ count(MODEL) }>(MODEL);
 /// Each keyword once: a model has none that a local queue lacks.
-pub(crate) const OF_ANY: &[Attribute] = &select::<{ count(LOCAL | ALIAS) }>(LOCAL | ALIAS);
+pub(crate) static OF_ANY: &[Attribute] = &select::<{ count(LOCAL | ALIAS) }>(LOCAL | ALIAS);
 
 #[rustfmt::skip]
 const ROWS: &[(Types, Attribute)] = &[

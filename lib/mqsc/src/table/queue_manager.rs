@@ -6,7 +6,7 @@ use super::*;
 const NO_EXITS: &str = "exits are never called";
 const NO_CERTIFIED_CIPHERS: &str = "certified cryptography is not enforced";
 
-pub(super) const ATTRIBUTES: &[Attribute] = &[
+pub(super) static ATTRIBUTES: &[Attribute] = &[
     choice("ACCTCONO", MQIA_ACCOUNTING_CONN_OVERRIDE, OVERRIDE),
     integer("ACCTINT", MQIA_ACCOUNTING_INTERVAL, 1, 604_800, 1800),
     choice("ACCTMQI", MQIA_ACCOUNTING_MQI, SWITCH),

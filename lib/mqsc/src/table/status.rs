@@ -25,7 +25,7 @@ const fn choice(keyword: &'static str, words: &'static [&'static str]) -> Attrib
     row(keyword, Kind::Choice(words), ValueRef::Text(words[0])).live()
 }
 
-pub(crate) const QUEUE: &[Attribute] = &[
+pub(crate) static QUEUE: &[Attribute] = &[
     count("CURDEPTH"),
     measure("CURFSIZE"),
     measure("CURMAXFS"),
@@ -42,7 +42,7 @@ pub(crate) const QUEUE: &[Attribute] = &[
     row("UNCOM", Kind::Tally, ValueRef::Integer(0)).live(),
 ];
 
-pub(crate) const HANDLE: &[Attribute] = &[
+pub(crate) static HANDLE: &[Attribute] = &[
     text("APPLDESC", 64),
     text("APPLTAG", 28),
     choice("APPLTYPE", &["USER", "SYSTEM", "SYSTEMEXT"]),
