@@ -90,10 +90,10 @@ impl Turn<'_> {
         let signals = &state.queues.slab[queue].users.signals;
         let wanted = signals.iter().take(SLICE).filter(|waiter| waiter.takes).flat_map(|waiter| {
             let Wait { get, from, .. } = state.signals.armed[&waiter.key()].wait;
-            // Each of them may go to a different signal before this one's turn comes.
-            state.matching(queue, (get.msg_id, get.correl_id), from).take(signals.len())
+            // Before this one's turn comes, each may go to another signal, or to a get in this turn.
+            state.matching(queue, (get.msg_id, get.correl_id), from).take(signals.len() + SLICE / 4)
         });
-        for (slot, message) in wanted.take(SLICE) {
+        for (slot, message) in wanted.take(4 * SLICE) {
             if message.status == Status::Available {
                 self.set_status(slot, Status::Fresh);
             }
