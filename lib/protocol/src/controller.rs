@@ -22,10 +22,6 @@ pub const BLOCK_BYTES: u64 = 256 * 1024;
 pub const DESCRIPTOR_BYTES: u32 = 356;
 const _: () = assert!(DESCRIPTOR_BYTES as usize == size_of::<mqi::MessageDescriptor>());
 
-macro_rules! messages {
-    ($($item:item)*) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)] $item)* };
-}
-
 messages! {
     pub enum ToController {
         /// Starts a link. With an application it may also start the connection.

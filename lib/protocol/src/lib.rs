@@ -3,12 +3,17 @@
 //! [`link`] is a versioned format, since an application's library and the queue manager are
 //! upgraded apart. The other messages pass only between processes of one build.
 
+macro_rules! messages {
+    ($($item:item)*) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)] $item)* };
+}
+
 pub mod attribute_list;
 pub mod controller;
 pub mod home;
 pub mod ids;
 pub mod link;
 pub mod message;
+pub mod network;
 pub mod operator;
 pub mod settings;
 pub mod stored;

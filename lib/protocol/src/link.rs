@@ -188,6 +188,8 @@ impl Purpose {
     pub const LINK: Self = Self(2);
     /// A command of the same build, which goes on in [`crate::operator`]'s messages.
     pub const OPERATOR: Self = Self(3);
+    /// Another queue manager's sender, over TCP.
+    pub const CHANNEL: Self = Self(4);
 }
 
 /// Each kind names its payload, if it has one.

@@ -1,0 +1,1 @@
+//! TCP connections, with or without TLS.
