@@ -120,6 +120,11 @@ impl Folder {
         self.path.join("settings.active")
     }
 
+    /// The users that CONNAUTH checks passwords against. It is absent until one is added.
+    pub fn users(&self) -> PathBuf {
+        self.path.join("users")
+    }
+
     /// The current log is number 1, and older ones count up.
     pub fn log(&self, number: u8) -> PathBuf {
         self.path.join(format!("errors/AMQERR{number:02}.LOG"))
