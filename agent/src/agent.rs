@@ -208,7 +208,8 @@ impl Agent {
     fn welcome(&self, connection: ConnectionId, socket: OwnedFd) -> io::Result<Link> {
         let pid = socket::peer(&socket)?.pid;
         let duplex = Duplex::serve(socket, Welcome::new(Reason::NONE).as_bytes())?;
-        let link = Link::new(connection, duplex, pid, self.context);
+        let mut link = Link::new(connection, duplex, pid, self.context);
+        link.is_worker = self.member.board().is_worker(pid);
         self.sleeper.watch(link.as_fd(), EpollEvent::new(EpollFlags::EPOLLIN, token(&link)))?;
         Ok(link)
     }

@@ -45,6 +45,7 @@ pub struct Link {
     pub id: LinkId,
     pub duplex: Duplex,
     pid: i32,
+    pub is_worker: bool,
     context: Context,
     stage: Stage,
     held: Option<Held>,
@@ -67,6 +68,7 @@ impl Link {
             id: LinkId { connection, number: 0 },
             duplex,
             pid,
+            is_worker: false,
             context,
             stage: Stage::New,
             held: None,
@@ -161,6 +163,7 @@ impl Link {
             name: attach.application.to_string().replace(char::is_control, "?"),
             user: self.context.user.to_string(),
             pid: self.pid,
+            is_worker: self.is_worker,
         });
         ToController::Attach { link: self.id, application, unanswered: self.sync }
     }

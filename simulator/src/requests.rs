@@ -176,7 +176,7 @@ fn name(queue: Queue) -> QueueName {
 }
 
 pub fn application() -> Application {
-    Application { name: "simulated".to_owned(), user: "user".to_owned(), pid: 1 }
+    Application { name: "simulated".to_owned(), user: "user".to_owned(), pid: 1, is_worker: false }
 }
 
 pub fn settings() -> Settings {

@@ -32,7 +32,7 @@ use protocol::operator::EndMode;
 use protocol::settings::INSTANCES_MAX;
 use serde::{Deserialize, Serialize};
 
-use crate::table::Service;
+use crate::table::{Kind, Service};
 
 const LOCK: usize = 0;
 const LIFELINES: usize = 64;
@@ -185,7 +185,12 @@ impl AsFd for Ledger {
 
 fn restarts_offset(service: Option<Service>) -> usize {
     let Some(Service { kind, instance }) = service else { return SUPERVISOR_RESTARTS };
-    let index = kind as usize * (INSTANCES_MAX + 1) + usize::from(instance);
+    // The workers have no instances, and share one row.
+    let (row, column) = match kind {
+        Kind::Worker(worker) => (Kind::LISTENER.row(), worker as usize),
+        _ => (kind.row(), usize::from(instance)),
+    };
+    let index = row * (INSTANCES_MAX + 1) + column;
     CHILD_RESTARTS + index * size_of::<u32>()
 }
 

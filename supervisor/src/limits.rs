@@ -81,6 +81,6 @@ mod tests {
             let children = posts * DESCRIPTORS_PER_POST + agents * DESCRIPTORS_PER_CHILD;
             assert!(callers + lifelines + children + 64 <= descriptors, "{descriptors}");
         }
-        assert_eq!(Limits::within(1024, posts).connections, 560);
+        assert_eq!(Limits::within(1024, 8).connections, 560);
     }
 }

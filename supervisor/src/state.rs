@@ -10,7 +10,7 @@ use pair::Pair;
 use process::control::Descriptors;
 use process::slot::Slot;
 use process::{Board, Step};
-use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
 use protocol::settings::Settings;
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +64,9 @@ pub enum Change {
     LifelineGone(u64),
     DeadAgent(ProcessId),
     DeadAgentGone(ProcessId),
+    /// With the socket.
+    Listening(ListenerId),
+    ListeningGone(ListenerId),
     /// The backup now has everything.
     Filled,
 }
@@ -86,6 +89,8 @@ pub struct State {
     pub lifelines: BTreeMap<u64, Lifeline>,
     /// Agents that the consistency manager has not yet settled. Their ports stay vacant.
     pub dead_agents: BTreeSet<ProcessId>,
+    /// Copies of the listener's TCP sockets, so that its death refuses nobody.
+    pub listening: BTreeMap<ListenerId, OwnedFd>,
 }
 
 #[derive(Debug)]
@@ -123,7 +128,12 @@ impl State {
     pub fn apply(&mut self, change: Change, mut attached: Descriptors) -> io::Result<()> {
         match change {
             Change::Settings(settings) => self.settings = Some(settings),
-            Change::Phase(phase) => self.phase = phase,
+            Change::Phase(phase) => {
+                self.phase = phase;
+                if !self.is_serving() {
+                    self.listening.clear();
+                }
+            }
             Change::Incarnation { started } => {
                 self.incarnation = Some(Incarnation {
                     started,
@@ -160,6 +170,8 @@ impl State {
             Change::LifelineGone(number) => _ = self.lifelines.remove(&number),
             Change::DeadAgent(agent) => _ = self.dead_agents.insert(agent),
             Change::DeadAgentGone(agent) => _ = self.dead_agents.remove(&agent),
+            Change::Listening(listener) => _ = self.listening.insert(listener, attached.take()?),
+            Change::ListeningGone(listener) => _ = self.listening.remove(&listener),
             Change::Filled => self.is_filled = true,
         }
         Ok(())
@@ -192,6 +204,9 @@ impl State {
         }
         for (&number, Lifeline { connection, socket }) in &self.lifelines {
             changes.push((Change::Lifeline(number, *connection), vec![socket.as_fd()]));
+        }
+        for (&listener, socket) in &self.listening {
+            changes.push((Change::Listening(listener), vec![socket.as_fd()]));
         }
         changes.extend(self.dead_agents.iter().map(|&id| (Change::DeadAgent(id), Vec::new())));
         changes

@@ -1,6 +1,6 @@
 //! The children, as data.
 
-use protocol::controller::Demand;
+use protocol::controller::{Demand, Worker};
 use protocol::settings::{Placement, Settings};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,7 @@ pub enum Kind {
     SignalManager,
     ConsistencyManager,
     Agent,
+    Worker(Worker),
 }
 
 /// The region that a kind's processes are set up with.
@@ -30,7 +31,7 @@ pub enum Needs {
     CacheArena,
 }
 
-const TABLE: [(Kind, &str, Needs); 7] = [
+const TABLE: &[(Kind, &str, Needs)] = &[
     (Kind::ConfigManager, "amqconfg", Needs::FrozenSettings),
     (Kind::Journal, "amqaudit", Needs::JournalArena),
     (Kind::Controller, "amqzxma0", Needs::Pair),
@@ -38,6 +39,8 @@ const TABLE: [(Kind, &str, Needs); 7] = [
     (Kind::SignalManager, "amqssmgr", Needs::Pair),
     (Kind::ConsistencyManager, "amqcnmgr", Needs::Nothing),
     (Kind::Agent, "amqzlga0", Needs::JournalArena),
+    (Kind::Worker(Worker::Listener), "runmqlsr", Needs::Nothing),
+    (Kind::Worker(Worker::Channels), "runmqchl", Needs::Nothing),
 ];
 
 /// One instance of a kind. Named instances count from 1, and a kind without any has instance 0.
@@ -73,12 +76,19 @@ pub struct Terms<'a> {
 }
 
 impl Kind {
+    pub const LISTENER: Self = Self::Worker(Worker::Listener);
+
+    /// Its place in the table.
+    pub fn row(self) -> usize {
+        TABLE.iter().position(|row| row.0 == self).expect("every kind has a row")
+    }
+
     pub fn executable(self) -> &'static str {
-        TABLE[self as usize].1
+        TABLE[self.row()].1
     }
 
     pub fn needs(self) -> Needs {
-        TABLE[self as usize].2
+        TABLE[self.row()].2
     }
 
     /// For a kind without named instances.
@@ -118,6 +128,7 @@ impl Service {
         match (self.kind, self.instance) {
             (Kind::CacheManager, number @ 2..) => Some(Demand::Cache(number)),
             (Kind::SignalManager, number @ 2..) => Some(Demand::SignalManager(number)),
+            (Kind::Worker(worker), _) => Some(Demand::Worker(worker)),
             _ => None,
         }
     }
@@ -133,7 +144,7 @@ impl Post {
 /// settings come.
 pub fn posts(settings: Option<&Settings>) -> Vec<Post> {
     let mut posts = Vec::new();
-    for (kind, ..) in TABLE {
+    for &(kind, ..) in TABLE {
         let (first, count) = match (kind, settings) {
             (Kind::ConfigManager, _) => (0, 1),
             (Kind::Agent, _) | (_, None) => (0, 0),
@@ -174,7 +185,8 @@ pub mod tests {
 
     #[test]
     fn the_table_is_in_the_order_of_the_kinds() {
-        assert!(TABLE.iter().enumerate().all(|(index, row)| row.0 as usize == index));
+        assert!(TABLE.is_sorted_by(|one, next| one.0 < next.0));
+        assert!(TABLE.len() - Kind::LISTENER.row() <= process::board::WORKERS_MAX);
     }
 
     #[test]
@@ -192,8 +204,12 @@ pub mod tests {
             (5, "amqssmgr", "DEFAULT", Half::First),
             (6, "amqssmgr", "DEFAULT", Half::Second),
             (7, "amqcnmgr", "", Half::Only),
+            (8, "runmqlsr", "", Half::Only),
         ];
-        assert_eq!(Vec::from_iter(posts(Some(&settings)).into_iter().map(describe)), expected);
+        let all = Vec::from_iter(posts(Some(&settings)).into_iter().map(describe));
+        let (fixed, other_workers) = all.split_at(expected.len());
+        assert_eq!(fixed, expected);
+        assert_eq!(other_workers.len(), TABLE.len() - Kind::LISTENER.row() - 1);
         assert_eq!(Vec::from_iter(posts(None).into_iter().map(describe)), expected[..1]);
     }
 

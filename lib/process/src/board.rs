@@ -7,27 +7,30 @@
 //!   12 │ u32 end mode                                │ by the supervisor
 //!   16 │ u32 ports ever used                         │ by the supervisor
 //!   24 │ u64 instances demanded, a bit each          │ by controllers
+//!   32 │ u64 workers demanded, a bit each            │ by controllers
 //!   64 ├─────────────────────────────────────────────┤
 //!      │ u64 journal position                        │ by the journal
 //!  128 ├─────────────────────────────────────────────┤
 //!      │ the controller's doorbell                   │
 //!  192 ├─────────────────────────────────────────────┤
 //!      │ ready bitmap: a port has frames to be read  │ set by anyone, cleared by the controller
+//! 2048 ├─────────────────────────────────────────────┤
+//!      │ u32 process ID of each worker, or 0         │ by the supervisor
 //! 4096 ├─────────────────────────────────────────────┤
 //!      │ port 0: slot, ring to the controller,       │
 //!      │         ring from the controller, padding   │
-//!      │ ... port 1151                               │ takes no memory until it is used
+//!      │ ... port 1215                               │ takes no memory until it is used
 //!      └─────────────────────────────────────────────┘
 //! ```
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use ipc::ring::{self, Consumer, Producer};
 use ipc::{Doorbell, Region};
-use protocol::controller::Demand;
+use protocol::controller::{Demand, Worker};
 use protocol::ids::ProcessId;
 use protocol::operator::EndMode;
 use protocol::settings::INSTANCES_MAX;
@@ -35,17 +38,20 @@ use protocol::settings::INSTANCES_MAX;
 use crate::Step;
 use crate::slot::Slot;
 
-/// For a thousand agents, and a pair for every instance that the settings may name.
-pub const PORTS_MAX: u16 = 1152;
+/// For a thousand agents, the workers, and a pair for every instance that the settings may name.
+pub const PORTS_MAX: u16 = 1216;
+pub const WORKERS_MAX: usize = 16;
 
 const EPOCH: usize = 0;
 const MILESTONES: usize = 8;
 const END_MODE: usize = 12;
 const PORTS_USED: usize = 16;
 const DEMANDS: usize = 24;
+const WORKER_DEMANDS: usize = 32;
 const JOURNAL_POSITION: usize = 64;
 const DOORBELL: usize = 128;
 const READY: usize = 192;
+const WORKER_PIDS: usize = 2048;
 const PORTS: usize = 4096;
 
 const PORTS_PER_WORD: u16 = 64;
@@ -125,11 +131,27 @@ impl Board {
     }
 
     pub fn is_demanded(&self, demand: Demand) -> bool {
-        self.region.word64(DEMANDS).load(Acquire) & demand_bit(demand) != 0
+        let (word, bit) = demand_bit(demand);
+        self.region.word64(word).load(Acquire) & bit != 0
     }
 
     pub(crate) fn demand(&self, demand: Demand) {
-        self.region.word64(DEMANDS).fetch_or(demand_bit(demand), Release);
+        let (word, bit) = demand_bit(demand);
+        self.region.word64(word).fetch_or(bit, Release);
+    }
+
+    pub fn set_worker_pid(&self, worker: Worker, pid: Option<u32>) {
+        self.worker_pid(worker as usize).store(pid.unwrap_or(0), Release);
+    }
+
+    /// Whether a local caller is one of the queue manager's own workers.
+    pub fn is_worker(&self, pid: i32) -> bool {
+        let is_at = |index| self.worker_pid(index).load(Acquire) == pid.cast_unsigned();
+        pid > 0 && (0..WORKERS_MAX).any(is_at)
+    }
+
+    fn worker_pid(&self, index: usize) -> &AtomicU32 {
+        self.region.word32(WORKER_PIDS + index * size_of::<u32>())
     }
 
     pub fn slot(&self, port: u16) -> Slot {
@@ -213,11 +235,13 @@ impl AsFd for Board {
     }
 }
 
-fn demand_bit(demand: Demand) -> u64 {
+/// The word's offset, and the bit.
+fn demand_bit(demand: Demand) -> (usize, u64) {
     const { assert!(2 * INSTANCES_MAX <= u64::BITS as usize) };
     match demand {
-        Demand::Cache(number) => 1 << (number - 1),
-        Demand::SignalManager(number) => 1 << INSTANCES_MAX << (number - 1),
+        Demand::Cache(number) => (DEMANDS, 1 << (number - 1)),
+        Demand::SignalManager(number) => (DEMANDS, 1 << INSTANCES_MAX << (number - 1)),
+        Demand::Worker(worker) => (WORKER_DEMANDS, 1 << worker as u32),
     }
 }
 

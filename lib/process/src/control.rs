@@ -7,7 +7,8 @@ use ipc::codec;
 use ipc::socket::{self, Received};
 use mqi::QueueManagerName;
 use nix::sys::socket::{SockType, getsockopt, sockopt};
-use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
+use protocol::network::Arrival;
 use protocol::settings::Settings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,11 @@ pub enum ToChild {
         number: u32,
         connection: ConnectionId,
     },
+    /// With the TCP socket and the ticket. It is numbered like a link.
+    Caller {
+        number: u32,
+        arrival: Box<Arrival>,
+    },
     /// No link up to this number is still on its way: a dead supervisor may have skipped one.
     LinksThrough(u32),
     /// With the port's bell.
@@ -43,6 +49,9 @@ pub enum ToChild {
     NoLifeline(ConnectionId),
     DeadAgent(ProcessId),
     Configured,
+    /// With the socket.
+    Listening(ListenerId),
+    AllListening,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -79,6 +88,22 @@ pub enum FromChild {
     AgentSettled(ProcessId),
     Settings(Box<Settings>),
     WantLifeline(ConnectionId),
+    /// With the TCP socket and the ticket.
+    Caller {
+        is_client: bool,
+        arrival: Box<Arrival>,
+    },
+    /// With the socket.
+    KeepListening(ListenerId),
+    StopListening(ListenerId),
+}
+
+/// What comes back on a caller's ticket. If it closes with neither, the caller was lost on the way.
+pub mod ticket {
+    /// From the process that now serves the caller.
+    pub const TAKEN: u8 = 1;
+    /// From the supervisor, at the limit on connections.
+    pub const NO_ROOM: u8 = 2;
 }
 
 #[derive(Debug)]

@@ -24,6 +24,7 @@ mod step;
 mod switchboard;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 use std::time::Duration;
 
@@ -37,6 +38,7 @@ pub use slot::Heartbeat;
 pub use start::{Failure, run};
 pub use step::Step;
 pub use switchboard::Switchboard;
+pub use worker::run_worker;
 
 /// The longest that a process may go between heartbeats.
 pub const BEAT: Duration = Duration::from_millis(250);

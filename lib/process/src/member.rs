@@ -11,18 +11,19 @@ use ipc::{Region, socket};
 use nix::libc::ETOOMANYREFS;
 use protocol::controller::Demand;
 use protocol::home::Folder;
-use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
+use protocol::network::Arrival;
 use protocol::settings::{Routing, Settings};
 
 use crate::board::Milestone;
-use crate::control::{self, Descriptors, FromChild, Incoming, Setup, Share, ToChild};
+use crate::control::{self, Descriptors, FromChild, Incoming, Setup, Share, ToChild, ticket};
 use crate::slot::{Mark, Slot};
 use crate::{BEAT, Board, Heartbeat};
 
 /// The kernel limits a user's descriptors in flight, and does not say when there is room again.
 const IN_FLIGHT_PAUSE: Duration = Duration::from_millis(10);
 
-/// What the supervisor tells a child. Any notice but a link may be repeated.
+/// What the supervisor tells a child. Any notice but a link or a caller may be repeated.
 #[derive(Debug)]
 pub enum Notice {
     Stop,
@@ -30,6 +31,13 @@ pub enum Notice {
     Link {
         connection: ConnectionId,
         socket: OwnedFd,
+    },
+    /// A TCP caller: a client for an agent, where it counts like a link, or a partner for
+    /// `runmqchl`. Drop the ticket once the caller is admitted or gone.
+    Caller {
+        arrival: Arrival,
+        socket: OwnedFd,
+        ticket: OwnedFd,
     },
     /// For controllers.
     Bell {
@@ -55,6 +63,13 @@ pub enum Notice {
     Configured,
     /// For the consistency manager, once the agent has exited.
     DeadAgent(ProcessId),
+    /// For the listener: both supervisors hold this listening socket.
+    Listening {
+        listener: ListenerId,
+        socket: OwnedFd,
+    },
+    /// For the listener: it has been given every socket that its predecessors left.
+    AllListening,
 }
 
 /// What a child tells the supervisor.
@@ -246,6 +261,26 @@ impl Member {
         control::send(&self.socket, &FromChild::WantLifeline(connection), &[]).is_ok()
     }
 
+    /// For the listener. What became of the caller comes back on the ticket.
+    pub fn offer_caller(
+        &self,
+        is_client: bool,
+        arrival: Arrival,
+        socket_and_ticket: [BorrowedFd; 2],
+    ) {
+        self.deliver(&FromChild::Caller { is_client, arrival: arrival.into() }, &socket_and_ticket);
+    }
+
+    /// For the listener, which repeats it until [`Notice::Listening`] brings the socket back.
+    pub fn keep_listening(&self, listener: ListenerId, socket: BorrowedFd) {
+        self.deliver(&FromChild::KeepListening(listener), &[socket]);
+    }
+
+    /// For the listener. If a supervisor dies with this, its successor sends the socket again.
+    pub fn stop_listening(&self, listener: ListenerId) {
+        self.deliver(&FromChild::StopListening(listener), &[]);
+    }
+
     /// Obeys [`Notice::Stop`], for a thread that cannot return from [`run`](crate::run).
     pub fn stop(&self) -> ! {
         self.slot.leave(Mark::Stopped, "");
@@ -299,6 +334,17 @@ impl Member {
                 self.slot.publish_links(number, open.saturating_add(1));
                 Notice::Link { connection, socket: attached.take()? }
             }
+            ToChild::Caller { number, arrival } => {
+                self.slot.publish_links(number, open.saturating_add(1));
+                let (socket, ticket) = (attached.take()?, attached.take()?);
+                // A listener that has died needs no word.
+                let _ = socket::send(&ticket, &[ticket::TAKEN], &[]);
+                Notice::Caller { arrival: *arrival, socket, ticket }
+            }
+            ToChild::Listening(listener) => {
+                Notice::Listening { listener, socket: attached.take()? }
+            }
+            ToChild::AllListening => Notice::AllListening,
             ToChild::Stop => Notice::Stop,
             ToChild::Bell(port) => Notice::Bell { port, bell: attached.take()? },
             ToChild::Arena(arena) => Notice::Arena { arena, region: attached.take()? },

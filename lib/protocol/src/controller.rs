@@ -80,6 +80,8 @@ messages! {
         pub name: String,
         pub user: String,
         pub pid: i32,
+        /// It is one of the queue manager's own processes, so no end waits for it.
+        pub is_worker: bool,
     }
 
     pub enum Attachment {
@@ -341,6 +343,14 @@ messages! {
     pub enum Demand {
         Cache(u16),
         SignalManager(u16),
+        Worker(Worker),
+    }
+
+    /// A process that runs only once it has been demanded. Each has a row in the supervisor's table.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Worker {
+        Listener,
+        Channels,
     }
 
     pub enum Operation {

@@ -87,3 +87,8 @@ id! {
     /// An outbox entry's number, which rises within its lane.
     pub struct JobNumber(pub u64);
 }
+
+id! {
+    /// One start of one listener. Never used again.
+    pub struct ListenerId(pub u64);
+}

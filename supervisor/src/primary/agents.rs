@@ -4,12 +4,11 @@
 
 use std::cmp::Reverse;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::BorrowedFd;
 
 use process::board::PORTS_MAX;
 use process::control::ToChild;
 use process::fault;
-use protocol::ids::ConnectionId;
 
 use super::Primary;
 use crate::limits::LINKS_PER_AGENT;
@@ -18,15 +17,18 @@ use crate::table::{Half, Kind, Post};
 /// Five seconds.
 const IDLE_TICKS_MAX: u32 = 20;
 
+/// Makes the message that hands a link over, from the link's number.
+pub type Handing<'a> = &'a dyn Fn(u32) -> ToChild;
+
 impl Primary {
     pub(super) fn place_link(
         &mut self,
-        connection: ConnectionId,
-        socket: &OwnedFd,
+        handing: Handing,
+        sockets: &[BorrowedFd],
     ) -> io::Result<()> {
         // An agent's clients come here before its death is known, so one may turn out to be deaf.
         while let Some(port) = fullest_with_room(self.agent_loads()) {
-            self.hand_over(port, connection, socket);
+            self.hand_over(port, handing, sockets);
             if !self.watch(port).is_deaf {
                 return Ok(());
             }
@@ -34,9 +36,15 @@ impl Primary {
         if let Some(port) = self.free_agent_port()
             && self.start_child(Post { service: Kind::Agent.service(), half: Half::Only, port })?
         {
-            self.hand_over(port, connection, socket);
+            self.hand_over(port, handing, sockets);
         }
         Ok(())
+    }
+
+    /// A remote connection has no lifeline, and a local one may be between two links.
+    pub(super) fn connection_count(&self) -> usize {
+        let links = self.agent_loads().map(|(_, load)| load as usize).sum();
+        self.state.lifelines.len().max(links)
     }
 
     /// The ports and loads of the agents that may be given links, those still starting included.
@@ -61,7 +69,7 @@ impl Primary {
     }
 
     /// The link is counted before it is sent, so an agent's load is never too low.
-    fn hand_over(&mut self, port: u16, connection: ConnectionId, socket: &OwnedFd) {
+    pub(super) fn hand_over(&mut self, port: u16, handing: Handing, sockets: &[BorrowedFd]) {
         // A link must not overtake the setup or an arena.
         if !self.watch(port).outbox.is_empty() {
             return;
@@ -72,9 +80,7 @@ impl Primary {
         let number = before.wrapping_add(1);
         agent.slot.set_links_handed(number);
         fault::point("supervisor.handing_link");
-        if let Err(error) =
-            self.send(agent, &ToChild::Link { number, connection }, &[socket.as_fd()])
-        {
+        if let Err(error) = self.send(agent, &handing(number), sockets) {
             agent.slot.set_links_handed(before);
             if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) {
                 self.watch(port).is_deaf = true;

@@ -43,6 +43,9 @@ impl Primary {
         }
 
         self.state.current().board.vacate(port);
+        if let Kind::Worker(worker) = service.kind {
+            self.state.current().board.set_worker_pid(worker, None);
+        }
         if self.state.is_serving() {
             self.settle_estate(identity)?;
         }

@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use ipc::codec;
 use ipc::socket::{self, Received};
 use mqi::Reason;
 use nix::unistd::geteuid;
-use process::{control, fault};
+use process::control::{self, ToChild};
+use process::fault;
 use protocol::ids::ConnectionId;
 use protocol::link::{Greeting, MAGIC, Purpose, VERSION, Welcome};
 use protocol::operator::{Answer, Request};
@@ -127,7 +128,10 @@ impl Primary {
                 welcome(&caller.socket, Reason::Q_MGR_STOPPING);
             }
             Purpose::LIFELINE => self.take_lifeline(connection, caller.socket)?,
-            _ if self.state.is_serving() => self.place_link(connection, &caller.socket)?,
+            _ if self.state.is_serving() => {
+                let handing = |number| ToChild::Link { number, connection };
+                self.place_link(&handing, &[caller.socket.as_fd()])?;
+            }
             // Between incarnations there can be no agent, and the client calls again.
             _ => {}
         }
@@ -149,7 +153,7 @@ impl Primary {
     }
 
     fn take_lifeline(&mut self, connection: ConnectionId, socket: OwnedFd) -> io::Result<()> {
-        if let Some(refusal) = self.refuse_lifeline(connection) {
+        if let Some(refusal) = self.refuse_lifeline(connection, &socket) {
             welcome(&socket, refusal);
             return Ok(());
         }
@@ -160,21 +164,29 @@ impl Primary {
         self.tell_all(Kind::ConsistencyManager, Topic::Lifeline(number))
     }
 
-    fn refuse_lifeline(&mut self, connection: ConnectionId) -> Option<Reason> {
-        if self.run.ledger.last_running() == 0 {
+    fn refuse_lifeline(&mut self, connection: ConnectionId, socket: &OwnedFd) -> Option<Reason> {
+        let is_worker = || {
+            let board = self.state.incarnation.as_ref().map(|it| &it.board);
+            socket::peer(socket).is_ok_and(|peer| board.is_some_and(|it| it.is_worker(peer.pid)))
+        };
+        if self.run.ledger.last_running() == 0 && !is_worker() {
             return Some(Reason::Q_MGR_NOT_AVAILABLE);
         }
         let (lifelines, limits) = (&self.state.lifelines, self.limits);
         let is_retry = || lifelines.values().any(|lifeline| lifeline.connection == connection);
-        if lifelines.len() < limits.connections
+        if self.connection_count() < limits.connections
             || (lifelines.len() < limits.lifelines && is_retry())
         {
             return None;
         }
-        if !std::mem::replace(&mut self.callers.has_logged_limit, true) {
-            warn!("refusing connections beyond the limit of {}", limits.connections);
-        }
+        self.log_limit();
         Some(Reason::MAX_CONNS_LIMIT_REACHED)
+    }
+
+    pub(super) fn log_limit(&mut self) {
+        if !std::mem::replace(&mut self.callers.has_logged_limit, true) {
+            warn!("refusing connections beyond the limit of {}", self.limits.connections);
+        }
     }
 
     /// A new primary does this too. Its copy of the socket would keep a client that its

@@ -86,6 +86,9 @@ impl Primary {
         }
         let identity = Identity { post, launch: self.run.ledger.next_launch(), pid, started };
         self.state.current().board.assign(identity.id());
+        if let Kind::Worker(worker) = post.service.kind {
+            self.state.current().board.set_worker_pid(worker, Some(pid));
+        }
         self.checkpoint(Change::Child(identity), vec![pidfd, socket])?;
         fault::point("supervisor.checkpointed");
         match self.state.terms(post.service).name {
@@ -181,6 +184,13 @@ impl Primary {
                 self.tell(from.post.port, Topic::LifelineOf(connection))?;
             }
             FromChild::AgentSettled(agent) => self.forget_dead_agent(agent)?,
+            FromChild::Caller { is_client, arrival } => {
+                self.place_caller(is_client, &arrival, [attached.take()?, attached.take()?])?;
+            }
+            FromChild::KeepListening(listener) => {
+                self.keep_listening(listener, attached.take()?)?
+            }
+            FromChild::StopListening(listener) => self.record(Change::ListeningGone(listener))?,
         }
         Ok(())
     }

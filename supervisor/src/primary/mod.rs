@@ -13,6 +13,7 @@ mod notices;
 mod partner;
 mod services;
 mod status;
+mod tcp;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -38,7 +39,7 @@ use crate::restart::{FAILURES_MAX, Verdict};
 use crate::run::{Inheritance, Run, Supervisor};
 use crate::scribe::Scribe;
 use crate::state::{Change, State, Subject};
-use crate::table::{self, Post};
+use crate::table::{self, Kind, Post, Service};
 
 /// While something is missing, the loop looks this often for a filled backup or a delay's end.
 const UNPROTECTED_LOOK: Duration = Duration::from_millis(5);
@@ -181,6 +182,11 @@ impl Primary {
         started: Duration,
         cause: &str,
     ) -> io::Result<()> {
+        // Local applications do well without any worker, so a failing one is only slowed down.
+        let is_worker = matches!(subject, Subject::Child(Service { kind: Kind::Worker(_), .. }));
+        let is_spared =
+            is_worker && verdict == Verdict::Failure && self.run.ledger.last_running() > 0;
+        let verdict = if is_spared { Verdict::Shortage } else { verdict };
         let before = self.state.streak(subject);
         let streak = before.after(verdict, started, clock::monotonic());
         if verdict == Verdict::Permanent {

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
 use process::control::{self, Setup, Share, ToChild};
-use protocol::ids::{ArenaId, ConnectionId, ProcessId};
+use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
 
 use super::Primary;
 use super::events::Source;
@@ -28,6 +28,8 @@ pub enum Topic {
     Lifeline(u64),
     LifelineOf(ConnectionId),
     Configured,
+    Listening(ListenerId),
+    AllListening,
 }
 
 impl Primary {
@@ -53,6 +55,11 @@ impl Primary {
                 topics.extend([Topic::Arenas, Topic::LinksThrough]);
                 topics.extend(arenas.map(Topic::Arena));
             }
+            Kind::LISTENER => {
+                topics.extend(state.listening.keys().copied().map(Topic::Listening));
+                topics.insert(Topic::AllListening);
+            }
+            Kind::Worker(_) => {}
         }
         topics
     }
@@ -120,6 +127,10 @@ impl Primary {
             Topic::LinksThrough => (ToChild::LinksThrough(child.slot.links_handed()), Vec::new()),
             Topic::DeadAgent(agent) => (ToChild::DeadAgent(agent), Vec::new()),
             Topic::Configured => (ToChild::Configured, Vec::new()),
+            Topic::Listening(id) => {
+                (ToChild::Listening(id), vec![state.listening.get(&id)?.as_fd()])
+            }
+            Topic::AllListening => (ToChild::AllListening, Vec::new()),
             Topic::LifelineOf(connection) => {
                 // A client that had to call again listens to its newest.
                 match state.lifelines.iter().rfind(|(_, it)| it.connection == connection) {

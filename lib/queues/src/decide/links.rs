@@ -46,7 +46,7 @@ impl Turn<'_> {
     }
 
     fn connect(&mut self, agent: ProcessId, link: LinkId, application: Application) -> Attachment {
-        if let Err(reason) = self.check_ending(true) {
+        if let Err(reason) = self.check_ending(!application.is_worker) {
             return Attachment::Refused(reason);
         }
         let connection = Connection {

@@ -161,6 +161,8 @@ pub struct Connections {
     pub slab: Slab<ConnectionEntry>,
     pub by_id: BTreeMap<ConnectionId, Slot>,
     pub by_agent: BTreeSet<(ProcessId, Slot)>,
+    /// How many a controlled end waits for.
+    pub awaited: u64,
     pub deadlines: BTreeSet<(u64, Slot)>,
     pub stalled: BTreeSet<(Slot, u64, Slot)>,
     pub syncing: BTreeSet<(JobNumber, Slot)>,
@@ -217,6 +219,8 @@ impl State {
     }
 
     fn index_agent(&mut self, slot: Slot, indexing: Indexing) {
+        let is_awaited = !self.connection(slot).application.is_worker;
+        indexing.count(&mut self.connections.awaited, is_awaited);
         if let Some(agent) = self.connection(slot).agent {
             indexing.member(&mut self.connections.by_agent, (agent, slot));
         }
