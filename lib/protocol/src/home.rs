@@ -125,6 +125,12 @@ impl Folder {
         self.path.join("users")
     }
 
+    /// What SSLKEYR stands for: a blank one is `ssl/key`, and a relative one is under this folder.
+    pub fn key_repository(&self, stated: &str) -> String {
+        let stated = if stated.trim().is_empty() { "ssl/key" } else { stated };
+        self.path.join(stated).to_string_lossy().into_owned()
+    }
+
     /// The current log is number 1, and older ones count up.
     pub fn log(&self, number: u8) -> PathBuf {
         self.path.join(format!("errors/AMQERR{number:02}.LOG"))

@@ -1,7 +1,8 @@
 //! How a TCP connection begins, version 1, and what is known of whoever asks to connect.
 //!
 //! The caller sends a [`Greeting`] and gets a [`Welcome`](crate::link::Welcome), both in the clear.
-//! The TLS handshake follows if the greeting asked for one, and then the purpose's own frames.
+//! The TLS handshake follows if the greeting asked for one, and ends with a second `Welcome`,
+//! encrypted, which is the verdict on the caller's certificate. Then come the purpose's own frames.
 
 use std::net::IpAddr;
 use std::time::Duration;
