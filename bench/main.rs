@@ -5,6 +5,7 @@ mod call;
 mod durable;
 mod fixture;
 mod memory;
+mod mqsdb;
 mod stall;
 mod table;
 
@@ -15,13 +16,14 @@ use std::process::ExitCode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = (&'static str, fn() -> Result);
 
-const SECTIONS: [Section; 6] = [
+const SECTIONS: [Section; 7] = [
     ("stall", stall::when_empty),
     ("deep", stall::when_deep),
     ("call", call::run),
     ("c", c_layer::run),
     ("memory", memory::run),
     ("durable", durable::run),
+    ("mqsdb", mqsdb::run),
 ];
 
 fn main() -> ExitCode {

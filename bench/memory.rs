@@ -16,20 +16,20 @@ pub fn run() -> Result {
     let scratch = fixture::queue_manager()?;
     let mut caller = Caller::new(&scratch, "DEEP", MessageDescriptor::NOT_PERSISTENT)?;
     let controller = scratch.pid("amqzxma0", Role::Primary)?;
-    let empty = anonymous_kib(controller)?;
+    let empty = status_kib(controller, "RssAnon")?;
     table::row("baseline: empty", format!("{empty} KiB"))?;
     caller.fill(0..MESSAGES)?;
-    let full = anonymous_kib(controller)?;
+    let full = status_kib(controller, "RssAnon")?;
     table::row(&format!("{MESSAGES} queued"), format!("{full} KiB"))?;
     let bytes_per_message = (full - empty) * 1024.0 / f64::from(MESSAGES);
     table::verdict(bytes_per_message, MAX_BYTES_PER_MESSAGE, "bytes a message")
 }
 
-fn anonymous_kib(pid: u32) -> Result<f64> {
+pub fn status_kib(pid: u32, field: &str) -> Result<f64> {
     let path = format!("/proc/{pid}/status");
     let status =
         fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?;
-    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:"));
+    let line = status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
     let number = line.and_then(|line| line.split_whitespace().next());
-    Ok(number.ok_or_else(|| format!("{path} has no RssAnon"))?.parse()?)
+    Ok(number.ok_or_else(|| format!("{path} has no {field}"))?.parse()?)
 }

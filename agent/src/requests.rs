@@ -103,6 +103,7 @@ fn get(request: &link::Get) -> Get {
         buffer_bytes,
         has_handle: flags & link::Get::HAS_HANDLE != 0,
         keeps_cursor: flags & link::Get::KEEPS_CURSOR != 0,
+        followers: request.followers,
     }
 }
 

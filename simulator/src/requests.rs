@@ -114,6 +114,7 @@ impl Request {
                     token: None,
                     has_handle: false,
                     keeps_cursor: false,
+                    followers: 0,
                 })
             }
             Self::Commit => Call::Commit,

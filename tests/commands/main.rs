@@ -5,6 +5,7 @@ mod ending;
 mod fixture;
 mod homes;
 mod lifecycle;
+mod mqsdb;
 mod runmqsc;
 mod samples;
 mod status;

@@ -1,6 +1,8 @@
 //! `pairmq`: what IBM's commands have no place for.
 
+mod browse;
 mod demo;
+mod mqsdb;
 mod status;
 mod switch;
 
@@ -33,6 +35,12 @@ enum Command {
         #[arg(value_name = "QMGR")]
         queue_manager: Option<String>,
     },
+    /// Copy or move a queue's messages to an SQLite file
+    Dump(mqsdb::Dump),
+    /// Put the messages of an SQLite file on a queue, or resume doing so
+    Load(mqsdb::Load),
+    /// Print a queue's messages, and leave them there
+    Browse(browse::Browse),
     /// Kill the processes of a throwaway queue manager under load, and count what that costs
     Demo,
 }
@@ -41,6 +49,9 @@ pub fn main() -> ExitCode {
     exit_code(match Command::parse() {
         Command::Status { queue_manager, json } => status::show(queue_manager.as_deref(), json),
         Command::Switch { queue_manager } => switch::run(queue_manager.as_deref()),
+        Command::Dump(dump) => dump.run(),
+        Command::Load(load) => load.run(),
+        Command::Browse(browse) => browse.run(),
         Command::Demo => demo::run(),
     })
 }

@@ -166,6 +166,8 @@ messages! {
         pub has_handle: bool,
         /// A browse within a group, which leaves the cursor at the group's start.
         pub keeps_cursor: bool,
+        /// How many of the messages behind it may come too. Unless 0, the reply is a batch.
+        pub followers: u32,
     }
 
     /// [`Id::NONE`] and None match any.

@@ -138,7 +138,8 @@ layouts! {
         /// These two match any if negative.
         pub number: i32,
         pub offset: i32,
-        pub reserved: u32,
+        /// How many of the messages behind it may come too. Unless 0, the reply is a batch.
+        pub followers: u32,
         pub msg_id: Id,
         pub correl_id: Id,
         pub group_id: Id,

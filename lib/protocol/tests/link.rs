@@ -82,7 +82,7 @@ fn requests() {
         buffer_bytes: 256,
         number: 3,
         offset: 4,
-        reserved: 0,
+        followers: 0,
         msg_id,
         correl_id,
         group_id: Id([3; 24]),

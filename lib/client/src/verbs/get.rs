@@ -125,7 +125,7 @@ impl Get {
                 .unwrap_or(u32::MAX),
             number: self.number.unwrap_or(-1),
             offset: self.offset.unwrap_or(-1),
-            reserved: 0,
+            followers: 0,
             msg_id: self.msg_id,
             correl_id: self.correl_id,
             group_id: self.group_id,

@@ -5,6 +5,7 @@
 //! ahead. Properties and conversion are done here too, so that a long message holds up nobody else.
 
 mod attributes;
+mod batch;
 mod consume;
 mod get;
 mod open;

@@ -136,7 +136,7 @@ impl Connection {
     }
 }
 
-fn messages(mut frames: &[u8]) -> impl Iterator<Item = Result<Got, Reason>> {
+pub(super) fn messages(mut frames: &[u8]) -> impl Iterator<Item = Result<Got, Reason>> {
     std::iter::from_fn(move || {
         let header = Header::read_from_bytes(frames.split_off(..Header::BYTES)?).ok()?;
         let payload = frames.split_off(..header.payload_bytes as usize)?;

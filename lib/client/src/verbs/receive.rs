@@ -111,7 +111,7 @@ impl Connection {
         result
     }
 
-    fn present(
+    pub(super) fn present(
         &mut self,
         queue: Queue,
         get: &Get,
@@ -231,7 +231,7 @@ fn is_in_unit(get: &Get, descriptor: &Md) -> bool {
             && descriptor.persistence == Md::PERSISTENT)
 }
 
-fn take_properties(got: &mut Got) -> Result<Properties, Error> {
+pub(super) fn take_properties(got: &mut Got) -> Result<Properties, Error> {
     let flags = got.fixed.flags;
     if flags & (link::Got::DROP_PROPERTIES | link::Got::DETACH_PROPERTIES) == 0 {
         return Ok(Properties::default());

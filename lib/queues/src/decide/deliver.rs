@@ -89,7 +89,8 @@ impl Turn<'_> {
             delivery.began_unit = in_unit;
         }
         let is_taken = delivery.warning != Reason::TRUNCATED_MSG_FAILED && !options.is_browse();
-        let answer = Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot, is_taken)) };
+        let mut answer =
+            Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot, is_taken)) };
 
         if delivery.warning == Reason::TRUNCATED_MSG_FAILED {
             // The message and the cursor stay, for a get with a longer buffer.
@@ -109,11 +110,14 @@ impl Turn<'_> {
             self.discard(slot);
             self.report(Occasion::Delivery, message, body, None);
         }
+        if get.followers > 0 && delivery.warning != Reason::TRUNCATED_MSG_FAILED {
+            answer.reply = self.batch(caller, get, slot, delivery);
+        }
         self.answer(caller, answer);
         Ok(())
     }
 
-    fn browse(&mut self, caller: Caller, get: &Get, slot: Slot) {
+    pub(super) fn browse(&mut self, caller: Caller, get: &Get, slot: Slot) {
         if get.keeps_cursor {
             return;
         }
@@ -127,7 +131,7 @@ impl Turn<'_> {
         }
     }
 
-    fn take_in_unit(&mut self, caller: Caller, slot: Slot, body: Extent) {
+    pub(super) fn take_in_unit(&mut self, caller: Caller, slot: Slot, body: Extent) {
         let message = self.state.message(slot);
         self.set_status(slot, Status::GotBy(caller.slot));
         if message.persistent {
@@ -185,7 +189,7 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn delivery(&self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Delivery {
+    pub(super) fn delivery(&self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Delivery {
         let (state, options) = (self.state, get.options);
         let message = state.message(slot);
         let Message { sequence, msg_id, correl_id, priority, persistent, backout_count, .. } =

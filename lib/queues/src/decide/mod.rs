@@ -5,6 +5,7 @@ mod admission;
 mod arrivals;
 mod async_puts;
 mod attributes;
+mod batch;
 mod calls;
 mod chores;
 mod define;

@@ -1,0 +1,58 @@
+//! A browse, or a get under syncpoint, that also brings the messages behind the one it found.
+
+use mqi::{GetOptions, Reason};
+use protocol::controller::{Delivery, Get, Reply};
+
+use super::Turn;
+use super::calls::Caller;
+use crate::SLICE;
+use crate::slab::Slot;
+
+impl Turn<'_> {
+    /// The followers lie in the first message's lease, so that the reply pins only that one.
+    pub(super) fn batch(&mut self, caller: Caller, get: &Get, slot: Slot, got: Delivery) -> Reply {
+        let (state, first) = (self.state, self.state.message(slot));
+        let (mut batch, mut last) = (vec![got], slot);
+        let behind = state.matching(first.queue, (get.msg_id, get.correl_id), first.rank().next());
+        for (slot, message) in behind.take(self.room_for_followers(caller, get, &got)) {
+            // A decision can make only one report.
+            let may_report = message.extras.as_ref().is_some_and(|it| it.wanted_reports.is_some());
+            let follows =
+                message.place.lease == first.place.lease && !may_report && !self.is_stale(message);
+            let Some(body) =
+                state.space.locate(message.place, message.body_bytes).filter(|_| follows)
+            else {
+                break;
+            };
+            batch.push(self.delivery(caller, &Get { buffer_bytes: u32::MAX, ..*get }, slot, body));
+            last = slot;
+            if !get.options.is_browse() {
+                self.take_in_unit(caller, slot, body);
+            }
+        }
+        if get.options.is_browse() {
+            self.browse(caller, get, last);
+        }
+        Reply::Batch(batch)
+    }
+
+    fn room_for_followers(&self, caller: Caller, get: &Get, first: &Delivery) -> usize {
+        let (state, options) = (self.state, get.options);
+        let takes_any = state.handles[&(caller.slot, get.handle)].selector.is_none()
+            && (get.group, get.token) == (None, None)
+            && options.wholeness() == GetOptions::NONE
+            && !options.has(GetOptions::LOCK)
+            && !options.is_under_cursor()
+            && first.warning == Reason::NONE;
+        // The first message and its report are not counted in the unit yet.
+        let held = state.connections.slab[caller.slot].unit.messages.len() as u64 + 2;
+        let room = match () {
+            () if takes_any && options.is_browse() => u64::MAX,
+            () if takes_any && options.has(GetOptions::SYNCPOINT) => {
+                state.limits.unit_messages.saturating_sub(held)
+            }
+            () => 0,
+        };
+        usize::try_from(room.min(get.followers.into())).unwrap_or(0).min(SLICE - 1)
+    }
+}
