@@ -76,7 +76,8 @@ impl World {
             assert!(stored(kind) == 0, "stored keys of kind {kind:?} have leaked: {keys:?}");
         }
         let defined = (0..self.shared.plan.queues).filter(|&it| self.shared.model.is_defined(it));
-        let defaults = mqsc::ObjectType::QUEUES.len();
+        let created = crate::requests::new_queue_manager(1, self.shared.now);
+        let defaults = created.iter().filter(|(key, _)| key.kind == Kind::Queue).count();
         assert_eq!(stored(Kind::Queue), defined.count() + defaults, "the stored queues");
     }
 }

@@ -41,6 +41,18 @@ impl Attributes {
         queue
     }
 
+    /// Takes every attribute that a command can set from `model`, which has the same type.
+    pub fn copy_settable(&mut self, model: &Self) {
+        let object_type = self.object_type;
+        let is_settable = |keyword: &str| {
+            object_type.attribute(keyword).is_some_and(|row| !row.effect.is_read_only())
+        };
+        self.values.retain(|(keyword, _)| !is_settable(keyword));
+        for (keyword, value) in model.values.iter().filter(|(keyword, _)| is_settable(keyword)) {
+            self.set(keyword, value.clone());
+        }
+    }
+
     /// Applies the changes of a command for this type of object.
     pub fn apply(&mut self, changes: &Changes) {
         for (keyword, value) in changes.iter() {
@@ -82,6 +94,11 @@ impl Attributes {
             Some(ValueRef::Text(text)) => text,
             other => panic!("{keyword} is {other:?}, not text"),
         }
+    }
+
+    /// The items of a list, such as NAMES.
+    pub fn list<'a>(&'a self, keyword: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.text(keyword).split(',').filter(|item| !item.is_empty())
     }
 
     /// Whether a keyword that stands alone is on: `flag("SHARE")` is false after NOSHARE.

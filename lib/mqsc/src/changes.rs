@@ -44,7 +44,7 @@ impl Changes {
                 && value.borrowed() != row.default
             {
                 // Free text may be a password, which must not reach a log.
-                let is_text = matches!(row.kind, Kind::Text { .. });
+                let is_text = matches!(row.kind, Kind::Text { .. } | Kind::List { .. });
                 let what = if is_text { keyword.to_owned() } else { parameter.to_string() };
                 refusal.get_or_insert(format!("{what} is not supported: {because}"));
             }

@@ -6,7 +6,8 @@ use crate::error::reject;
 use crate::grammar::{self, Parameter};
 use crate::parameters::Parameters;
 use crate::{
-    Changes, Display, MAX_COMMAND_BYTES, NamePattern, ObjectType, SyntaxError, view, vocabulary,
+    Changes, Display, MAX_COMMAND_BYTES, NamePattern, Namespace, ObjectType, SyntaxError, objects,
+    view, vocabulary,
 };
 
 /// A valid command that the queue manager can run.
@@ -42,6 +43,25 @@ pub enum Command {
     },
     DisplayQueueManager(Display),
     PingQueueManager,
+    /// This and the next three are for every type but queues and the queue manager.
+    DefineObject {
+        object_type: ObjectType,
+        name: String,
+        like: Option<String>,
+        replace: bool,
+        changes: Changes,
+    },
+    AlterObject {
+        object_type: ObjectType,
+        name: String,
+        changes: Changes,
+    },
+    DeleteObject {
+        namespace: Namespace,
+        name: String,
+        ignore_missing: bool,
+    },
+    DisplayObjects(Display),
 }
 
 /// Reads a command from its object, with the name in parentheses, and the parameters after that.
@@ -49,23 +69,59 @@ type Reader = fn(&Parameter, Parameters) -> Result<Command, SyntaxError>;
 
 /// The commands that we run. Any other in the vocabulary is not supported.
 const COMMANDS: &[(&str, &str, Reader)] = &[
+    ("ALTER", "AUTHINFO", objects::alter),
+    ("ALTER", "CHANNEL", objects::alter),
+    ("ALTER", "LISTENER", objects::alter),
+    ("ALTER", "NAMELIST", objects::alter),
+    ("ALTER", "PROCESS", objects::alter),
     ("ALTER", "QALIAS", alter_queue),
     ("ALTER", "QLOCAL", alter_queue),
     ("ALTER", "QMGR", alter_queue_manager),
     ("ALTER", "QMODEL", alter_queue),
+    ("ALTER", "QREMOTE", alter_queue),
+    ("ALTER", "SERVICE", objects::alter),
+    ("ALTER", "SUB", objects::alter),
+    ("ALTER", "TOPIC", objects::alter),
     ("CLEAR", "QLOCAL", clear_queue),
+    ("DEFINE", "AUTHINFO", objects::define),
+    ("DEFINE", "CHANNEL", objects::define),
+    ("DEFINE", "LISTENER", objects::define),
+    ("DEFINE", "NAMELIST", objects::define),
+    ("DEFINE", "PROCESS", objects::define),
     ("DEFINE", "QALIAS", define_queue),
     ("DEFINE", "QLOCAL", define_queue),
     ("DEFINE", "QMODEL", define_queue),
+    ("DEFINE", "QREMOTE", define_queue),
+    ("DEFINE", "SERVICE", objects::define),
+    ("DEFINE", "SUB", objects::define),
+    ("DEFINE", "TOPIC", objects::define),
+    ("DELETE", "AUTHINFO", objects::delete),
+    ("DELETE", "CHANNEL", objects::delete),
+    ("DELETE", "LISTENER", objects::delete),
+    ("DELETE", "NAMELIST", objects::delete),
+    ("DELETE", "PROCESS", objects::delete),
     ("DELETE", "QALIAS", delete_queue),
     ("DELETE", "QLOCAL", delete_queue),
     ("DELETE", "QMODEL", delete_queue),
+    ("DELETE", "QREMOTE", delete_queue),
+    ("DELETE", "SERVICE", objects::delete),
+    ("DELETE", "SUB", objects::delete),
+    ("DELETE", "TOPIC", objects::delete),
+    ("DISPLAY", "AUTHINFO", objects::display),
+    ("DISPLAY", "CHANNEL", objects::display),
+    ("DISPLAY", "LISTENER", objects::display),
+    ("DISPLAY", "NAMELIST", objects::display),
+    ("DISPLAY", "PROCESS", objects::display),
     ("DISPLAY", "QALIAS", display_queues),
     ("DISPLAY", "QLOCAL", display_queues),
     ("DISPLAY", "QMGR", display_queue_manager),
     ("DISPLAY", "QMODEL", display_queues),
+    ("DISPLAY", "QREMOTE", display_queues),
     ("DISPLAY", "QSTATUS", display_queue_status),
     ("DISPLAY", "QUEUE", display_queues),
+    ("DISPLAY", "SERVICE", objects::display),
+    ("DISPLAY", "SUB", objects::display),
+    ("DISPLAY", "TOPIC", objects::display),
     ("PING", "QMGR", ping_queue_manager),
 ];
 
@@ -141,15 +197,10 @@ fn display_queues(object: &Parameter, mut parameters: Parameters) -> Result<Comm
     let pattern = NamePattern::read(object)?;
     let mut types = Vec::from_iter(queue_type(object).map(ObjectType::keyword));
     for keyword in ["TYPE", "QTYPE"] {
-        // Alone, the keyword asks to see the type, which is always shown.
-        if parameters.rest().iter().any(|given| given.keyword == keyword && given.words.is_none()) {
-            parameters.take(keyword);
-            continue;
-        }
-        match parameters.take_choice(keyword, TYPES)? {
-            None | Some("ALL") => {}
-            Some(other @ ("QCLUSTER" | "QREMOTE")) => {
-                return Err(SyntaxError::not_supported(&format!("DISPLAY QUEUE TYPE({other})")));
+        match parameters.take_type(keyword, TYPES)? {
+            None => {}
+            Some("QCLUSTER") => {
+                return Err(SyntaxError::not_supported("DISPLAY QUEUE TYPE(QCLUSTER)"));
             }
             Some(only) => types.push(only),
         }

@@ -7,7 +7,8 @@ use crate::parameters::Parameters;
 use crate::table::{find, find_spelling};
 use crate::view::{TypeWord, View};
 use crate::{
-    Attribute, Attributes, Effect, Kind, NamePattern, ObjectType, SyntaxError, Value, printable,
+    Attribute, Attributes, Effect, Kind, NamePattern, ObjectType, Response, SyntaxError, Value,
+    printable,
 };
 
 const INDENT: &str = "   ";
@@ -29,6 +30,19 @@ impl Display {
         &self.pattern
     }
 
+    /// The types to show, or none for any.
+    pub fn types(&self) -> &[ObjectType] {
+        &self.types
+    }
+
+    /// The answer when no object is shown.
+    pub fn nothing_found(&self) -> Response {
+        match self.view.missing {
+            Some(line) => Response::failed(line.to_owned()),
+            None => Response::not_found(&self.pattern.to_string()),
+        }
+    }
+
     /// One object's block, each line with its newline, or `None` if its type or a condition
     /// leaves it out.
     ///
@@ -41,12 +55,13 @@ impl Display {
         live: &dyn Fn(&str) -> Option<Value>,
     ) -> Option<String> {
         let object_type = attributes.object_type();
-        if !self.types.contains(&object_type) {
+        if !self.view.types.is_empty() && !self.types.contains(&object_type) {
             return None;
         }
         let (type_word, rows) = match self.view.type_word {
             TypeWord::None => (None, self.view.rows),
             TypeWord::OfObject => (Some(object_type.keyword()), object_type.attributes()),
+            TypeWord::Row(_) => (None, object_type.attributes()),
             TypeWord::Fixed(word) => (Some(word), self.view.rows),
         };
         let value = |row| current_value(row, attributes, live);
@@ -81,6 +96,11 @@ impl Display {
             let keyword = parameter.keyword.as_str();
             let selector = view.selectors.iter().find(|selector| **selector == keyword);
             if let (Some(selector), Some(_)) = (selector, &parameter.words) {
+                let is_choice = find(view.rows, selector).is_some_and(|row| row.kind != Kind::Name);
+                if is_choice && parameter.only_word().is_some_and(|word| word.text == "ALL") {
+                    asked.insert(keyword);
+                    continue;
+                }
                 filters.push(Filter::like(selector, NamePattern::read(parameter)?));
                 filters.push(Filter::unequal(selector, "".into()));
                 continue;
@@ -100,12 +120,11 @@ impl Display {
         let all = all || (asked.is_empty() && !brief);
         asked.extend(view.always);
         asked.extend(filters.iter().map(|filter| filter.keyword));
-        let shown = view
-            .rows
-            .iter()
-            .map(|row| row.keyword)
-            .filter(|keyword| all || asked.contains(keyword))
-            .collect();
+        let leading =
+            if let TypeWord::Row(keyword) = view.type_word { Some(keyword) } else { None };
+        let others = (view.rows.iter().map(|row| row.keyword))
+            .filter(|keyword| Some(*keyword) != leading && (all || asked.contains(keyword)));
+        let shown = leading.into_iter().chain(others).collect();
         Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters })
     }
 

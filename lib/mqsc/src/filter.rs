@@ -21,11 +21,12 @@ enum Test {
     /// The attribute compares with the value in one of these ways.
     Compare(&'static [Ordering], Value),
     Like(NamePattern),
+    /// Some item of a list matches.
+    Contains(NamePattern),
 }
 
 /// Each operator, the comparisons that pass (none for a generic match) and whether it is negated.
-/// Enumerations take the first two, numbers the first six, and text all. CT, EX, CTG and EXG are
-/// for lists, and nothing that takes WHERE has a list.
+/// Enumerations take the first two, numbers the first six, text the first eight, and lists the rest.
 const OPERATORS: &[(&str, Option<&[Ordering]>, bool)] = &[
     ("EQ", Some(&[Equal]), false),
     ("NE", Some(&[Equal]), true),
@@ -35,6 +36,10 @@ const OPERATORS: &[(&str, Option<&[Ordering]>, bool)] = &[
     ("GE", Some(&[Greater, Equal]), false),
     ("LK", None, false),
     ("NL", None, true),
+    ("CT", Some(&[Equal]), false),
+    ("EX", Some(&[Equal]), true),
+    ("CTG", None, false),
+    ("EXG", None, true),
 ];
 
 const ANY_TEXT: Kind = Kind::Text { maximum_bytes: 264 };
@@ -55,9 +60,10 @@ impl Filter {
         };
         let (keyword, kind) = subject(view, keyword)?;
         let operators = match kind {
-            Kind::Choice(_) | Kind::Choices(_) | Kind::Flag => &OPERATORS[..2],
+            Kind::Choice(_) | Kind::Hex { .. } | Kind::Flag => &OPERATORS[..2],
             Kind::Integer { .. } | Kind::Tally => &OPERATORS[..6],
-            Kind::Text { .. } | Kind::Name => OPERATORS,
+            Kind::Text { .. } | Kind::Name => &OPERATORS[..8],
+            Kind::Choices(_) | Kind::List { .. } => &OPERATORS[8..],
         };
         let Some(&(_, orderings, negated)) = operators.iter().find(|row| row.0 == operator.text)
         else {
@@ -68,6 +74,10 @@ impl Filter {
                 excerpt(&operator.text)
             )));
         };
+        if matches!(kind, Kind::Choices(_) | Kind::List { .. }) {
+            let read = if orderings.is_some() { NamePattern::exact } else { NamePattern::new };
+            return Ok(Self { keyword, test: Test::Contains(read(operand.trimmed())), negated });
+        }
         let Some(orderings) = orderings else {
             let pattern = NamePattern::new(operand.trimmed());
             if pattern.prefix().contains('*') {
@@ -90,7 +100,10 @@ impl Filter {
     pub fn passes(&self, actual: &Value) -> bool {
         let holds = match (&self.test, actual) {
             (Test::Like(pattern), Value::Text(text)) => pattern.matches(text),
-            (Test::Like(_), _) => false,
+            (Test::Contains(pattern), Value::Text(list)) => {
+                list.split_terminator(',').any(|item| pattern.matches(item))
+            }
+            (Test::Like(_) | Test::Contains(_), _) => false,
             (Test::Compare(orderings, wanted), _) => {
                 compare(actual, wanted).is_some_and(|ordering| orderings.contains(&ordering))
             }

@@ -24,6 +24,7 @@ mod display;
 mod error;
 mod filter;
 mod grammar;
+mod objects;
 mod parameters;
 mod pattern;
 mod response;
@@ -45,7 +46,7 @@ pub use response::Response;
 pub use script::{Script, Statement};
 pub use selectors::settable_text_bytes;
 pub use stored::StoredError;
-pub use table::{Attribute, Effect, Kind, ObjectType};
+pub use table::{Attribute, Effect, Kind, Namespace, ObjectType};
 pub use value::{Value, ValueRef, printable};
 
 /// The longest command, once its lines are joined.

@@ -53,11 +53,22 @@ impl Parameters {
     pub fn take_choice(
         &mut self,
         keyword: &'static str,
-        choices: &'static [&'static str],
+        choices: &[&'static str],
     ) -> Result<Option<&'static str>, SyntaxError> {
         let Some(parameter) = self.take(keyword) else { return Ok(None) };
         let chosen = parameter.only_word().and_then(|word| word.among(choices));
         chosen.map(Some).ok_or_else(|| parameter.needs(&alternatives(choices)))
+    }
+
+    /// The type that a DISPLAY is limited to. ALL is no limit, and the keyword alone asks to see
+    /// the type, which is always shown.
+    pub fn take_type(
+        &mut self,
+        keyword: &'static str,
+        choices: &[&'static str],
+    ) -> Result<Option<&'static str>, SyntaxError> {
+        self.rest.retain(|given| given.keyword != keyword || given.words.is_some());
+        Ok(self.take_choice(keyword, choices)?.filter(|word| *word != "ALL"))
     }
 
     pub fn rest(&self) -> &[Parameter] {
@@ -101,6 +112,11 @@ impl Parameter {
             (Kind::Choices(choices), Some(words @ [_, ..])) => {
                 let chosen: Option<Vec<_>> = words.iter().map(|word| word.among(choices)).collect();
                 chosen.map(|chosen| Value::Text(chosen.join(",")))
+            }
+            (Kind::List { maximum_items, .. }, Some(words)) if words.len() <= maximum_items => {
+                let items = words.iter().map(Word::trimmed).filter(|item| !item.is_empty());
+                let is_valid = words.iter().all(|word| word.value(kind).is_some());
+                is_valid.then(|| Value::Text(items.collect::<Vec<_>>().join(",")))
             }
             (_, Some([word])) => word.value(kind),
             _ => None,
@@ -158,9 +174,17 @@ impl Word {
             Kind::Tally => text.parse().ok().map(Value::Integer),
             Kind::Choice(words) | Kind::Choices(words) => self.among(words).map(Value::from),
             Kind::Text { maximum_bytes } => {
-                let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"./_%*".contains(&byte);
+                let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"./_%*+".contains(&byte);
                 let valid = text.len() <= maximum_bytes && (self.quoted || text.bytes().all(plain));
                 valid.then(|| text.into())
+            }
+            Kind::List { item_bytes, .. } => {
+                self.value(Kind::Text { maximum_bytes: item_bytes }).filter(|_| !text.contains(','))
+            }
+            Kind::Hex { bytes } => {
+                let digits = 2 * bytes;
+                let valid = text.len() <= digits && text.bytes().all(|it| it.is_ascii_hexdigit());
+                valid.then(|| Value::Text(format!("{:0<digits$}", text.to_ascii_uppercase())))
             }
             Kind::Name => {
                 (text.is_empty() || text.parse::<QueueName>().is_ok()).then(|| text.into())
@@ -185,6 +209,10 @@ pub(crate) fn describe(kind: Kind) -> String {
         Kind::Text { maximum_bytes } => {
             format!("text of at most {maximum_bytes} bytes, in single quotes")
         }
+        Kind::List { item_bytes, maximum_items } => {
+            format!("up to {maximum_items} texts, each of at most {item_bytes} bytes and no comma")
+        }
+        Kind::Hex { bytes } => format!("up to {} hexadecimal digits", 2 * bytes),
         Kind::Name => format!("' ' or {NAME_RULE}"),
         Kind::Flag => "YES or NO".to_owned(),
     }

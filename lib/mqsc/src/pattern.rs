@@ -33,6 +33,10 @@ impl NamePattern {
         Self::new("*")
     }
 
+    pub(crate) fn exact(name: &str) -> Self {
+        Self { prefix: name.to_owned(), generic: false }
+    }
+
     pub(crate) fn new(text: &str) -> Self {
         let prefix = text.strip_suffix('*');
         Self { prefix: prefix.unwrap_or(text).to_owned(), generic: prefix.is_some() }

@@ -45,7 +45,7 @@ impl Response {
         Self::failed(format!("AMQ8147E: IBM MQ object {name} not found."))
     }
 
-    pub fn already_exists(name: QueueName) -> Self {
+    pub fn already_exists(name: impl std::fmt::Display) -> Self {
         Self::failed(format!(
             "AMQ8150E: IBM MQ object already exists. Add REPLACE to define {name} again."
         ))
@@ -75,11 +75,11 @@ impl Response {
         Self::failed(format!("AMQ8101S: Command refused: {}.", cause.trim_end_matches('.')))
     }
 
-    fn done(line: String) -> Self {
+    pub fn done(line: String) -> Self {
         Self { outcome: CommandOutcome::Done, text: line + "\n" }
     }
 
-    fn failed(line: String) -> Self {
+    pub fn failed(line: String) -> Self {
         Self { outcome: CommandOutcome::Failed, text: line + "\n" }
     }
 }

@@ -11,9 +11,6 @@ use crate::{Attribute, Attributes, Changes, Kind, ObjectType, Value};
 const NAME_BYTES: usize = MQ_Q_NAME_LENGTH;
 const SELECTOR_ERROR: Reason = Reason(MQRC_SELECTOR_ERROR);
 
-/// Names that only a remote queue has.
-const REMOTE_NAMES: &[i32] = &[MQCA_REMOTE_Q_MGR_NAME, MQCA_REMOTE_Q_NAME, MQCA_XMIT_Q_NAME];
-
 /// What MQINQ takes for the queue manager and DISPLAY QMGR does not: selector, the keyword that
 /// DISPLAY QMSTATUS has for it, and length.
 const INSTALLATION: &[(i32, &str, usize)] = &[
@@ -50,11 +47,12 @@ impl Attributes {
             ObjectType::LocalQueue => MQQT_LOCAL,
             ObjectType::AliasQueue => MQQT_ALIAS,
             ObjectType::ModelQueue => MQQT_MODEL,
+            ObjectType::RemoteQueue => MQQT_REMOTE,
+            _ => return Err(SELECTOR_ERROR),
         };
         let text_bytes = match selector {
             MQCA_Q_NAME => return Ok(padded(name, NAME_BYTES)),
             MQIA_Q_TYPE => return Ok(Inquired::Integer(queue_type)),
-            _ if REMOTE_NAMES.contains(&selector) => Some(NAME_BYTES),
             _ => selected(queue::OF_ANY, selector).ok_or(SELECTOR_ERROR)?.text_bytes(),
         };
         Ok(Inquired::NotApplicable { text_bytes })
@@ -110,9 +108,13 @@ fn selected(rows: &'static [Attribute], selector: i32) -> Option<&'static Attrib
 }
 
 fn padded(text: &str, bytes: usize) -> Inquired {
+    Inquired::Text(field(text, bytes))
+}
+
+fn field(text: &str, bytes: usize) -> Vec<u8> {
     let mut field = text.as_bytes().to_vec();
     field.resize(bytes, b' ');
-    Inquired::Text(field)
+    field
 }
 
 impl Attribute {
@@ -120,13 +122,15 @@ impl Attribute {
         match self.kind {
             Kind::Text { maximum_bytes } => Some(maximum_bytes),
             Kind::Name => Some(NAME_BYTES),
+            Kind::List { item_bytes, .. } => Some(item_bytes),
+            Kind::Hex { bytes } => Some(2 * bytes),
             _ => None,
         }
     }
 
     fn numbered_words(&self) -> impl Iterator<Item = (&'static str, i32)> {
         let words = match self.kind {
-            Kind::Choice(words) | Kind::Integer { words, .. } => words,
+            Kind::Choice(words) | Kind::Choices(words) | Kind::Integer { words, .. } => words,
             _ => &[],
         };
         words.iter().copied().zip(self.numbers.iter().copied())
@@ -134,6 +138,10 @@ impl Attribute {
 
     fn to_mqi(self, value: &Value) -> Inquired {
         Inquired::Integer(match (value, self.text_bytes()) {
+            (Value::Text(list), Some(bytes)) if matches!(self.kind, Kind::List { .. }) => {
+                let items = list.split_terminator(',').flat_map(|item| field(item, bytes));
+                return Inquired::Text(items.collect());
+            }
             (Value::Text(text), Some(bytes)) => return padded(text, bytes),
             // Stored words are not checked on reading, so a later version may have left one.
             (Value::Text(text), None) => self

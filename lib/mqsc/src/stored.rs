@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! version: u8 = 1
-//! object type: u8   0 the queue manager, 1 a local queue, 2 an alias, 3 a model
+//! object type: u8   its number in `ObjectType`: 0 the queue manager, 1 a local queue, and so on
 //! then, to the end, one entry for each attribute that was set, sorted by keyword:
 //!     keyword length: u8, keyword: ASCII
 //!     tag: u8   0  an integer; i64 follows
@@ -22,13 +22,6 @@ use winnow::prelude::*;
 use crate::{Attributes, ObjectType, Value};
 
 const VERSION: u8 = 1;
-/// A type is stored as its place here, so new ones go at the end.
-const TYPES: &[ObjectType] = &[
-    ObjectType::QueueManager,
-    ObjectType::LocalQueue,
-    ObjectType::AliasQueue,
-    ObjectType::ModelQueue,
-];
 const INTEGER: u8 = 0;
 const TEXT: u8 = 1;
 const FLAG_OFF: u8 = 2;
@@ -54,11 +47,7 @@ impl Attributes {
     ///
     /// If [`Self::set`] was given 64 KiB of text or more, which no command can hold.
     pub fn to_stored(&self) -> Vec<u8> {
-        let (tag, _) = (0..)
-            .zip(TYPES)
-            .find(|(_, known)| **known == self.object_type)
-            .expect("every type has a tag");
-        let mut bytes = vec![VERSION, tag];
+        let mut bytes = vec![VERSION, self.object_type as u8];
         for (keyword, value) in &self.values {
             bytes.push(u8::try_from(keyword.len()).expect("keywords are short"));
             bytes.extend(keyword.as_bytes());
@@ -87,7 +76,8 @@ impl Attributes {
             [version, ..] => return Err(StoredError::Version(*version)),
             [] => return Err(StoredError::Damaged { offset: 0 }),
         };
-        let object_type = *TYPES.get(usize::from(tag)).ok_or(StoredError::ObjectType(tag))?;
+        let known = ObjectType::EVERY.iter().find(|known| **known as u8 == tag);
+        let object_type = *known.ok_or(StoredError::ObjectType(tag))?;
         let mut attributes = Self::new(object_type);
         while !rest.is_empty() {
             let offset = bytes.len() - rest.len();

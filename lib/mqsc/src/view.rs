@@ -10,7 +10,7 @@ pub(crate) struct View {
     pub name_keyword: &'static str,
     /// The value of TYPE, which follows the name.
     pub type_word: TypeWord,
-    /// The types of object that it can show.
+    /// The types of object that it can show. With none given, it shows any.
     pub types: &'static [ObjectType],
     pub rows: &'static [Attribute],
     /// What is shown without being asked for.
@@ -24,6 +24,8 @@ pub(crate) struct View {
     pub groups: &'static [(&'static str, &'static str)],
     /// Valid keywords that belong to related types of object, and so show nothing.
     pub absent: &'static [&'static str],
+    /// The answer when nothing is shown, unless that is "object not found".
+    pub missing: Option<&'static str>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -31,8 +33,30 @@ pub(crate) enum TypeWord {
     None,
     /// The object's own type, whose rows then replace the view's.
     OfObject,
+    /// Likewise, but the type is this attribute's value.
+    Row(&'static str),
     Fixed(&'static str),
 }
+
+/// What other views start from.
+pub(crate) const OBJECT: View = View {
+    heading: "",
+    name_keyword: "",
+    type_word: TypeWord::None,
+    types: &[],
+    rows: &[],
+    always: &[],
+    brief_when_generic: true,
+    takes_where: true,
+    selectors: &[],
+    groups: &[],
+    absent: &[],
+    missing: None,
+};
+
+/// What the views of status start from.
+#[allow(dead_code)]
+pub(crate) const STATUS: View = OBJECT;
 
 pub(crate) const QUEUE: View = View {
     heading: "AMQ8409I: Display Queue details.",
@@ -40,12 +64,9 @@ pub(crate) const QUEUE: View = View {
     type_word: TypeWord::OfObject,
     types: ObjectType::QUEUES,
     rows: queue::OF_ANY,
-    always: &[],
-    brief_when_generic: true,
-    takes_where: true,
     selectors: &["CLUSNL", "CLUSTER", "TARGTYPE"],
-    groups: &[],
-    absent: &["CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID", "RNAME", "RQMNAME", "XMITQ"],
+    absent: &["CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID"],
+    ..OBJECT
 };
 
 pub(crate) const QUEUE_STATUS: View = View {
@@ -104,7 +125,7 @@ pub(crate) const QUEUE_MANAGER: View = View {
              TRIGINT VERSION",
         ),
     ],
-    absent: &[],
+    ..OBJECT
 };
 
 impl View {

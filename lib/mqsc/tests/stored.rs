@@ -37,7 +37,7 @@ fn what_cannot_be_read_is_named() {
     assert_eq!(read(b""), Err(StoredError::Damaged { offset: 0 }));
     assert_eq!(read(b"\x02"), Err(StoredError::Version(2)));
     assert_eq!(read(b"\x01"), Err(StoredError::Damaged { offset: 1 }));
-    assert_eq!(read(b"\x01\x09"), Err(StoredError::ObjectType(9)));
+    assert_eq!(read(b"\x01\xff"), Err(StoredError::ObjectType(255)));
     assert_eq!(read(&GOLDEN[..20]), Err(StoredError::Damaged { offset: 14 }));
     assert_eq!(read(b"\x01\x01\x05SHARE\x04"), Err(StoredError::Damaged { offset: 2 }));
     assert_eq!(read(b"\x01\x01\x03NEW\x03"), Err(StoredError::Unknown("NEW".into())));

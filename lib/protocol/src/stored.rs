@@ -12,16 +12,25 @@ pub enum Kind {
     Counter = 1,
     Manager = 2,
     Queue = 3,
-    Outcome = 4,
-    Message = 5,
-    Body = 6,
+    Object = 4,
+    Outcome = 5,
+    Message = 6,
+    Body = 7,
 }
 
 impl Kind {
     pub fn from_number(number: u8) -> Option<Self> {
-        [Self::Counter, Self::Manager, Self::Queue, Self::Outcome, Self::Message, Self::Body]
-            .into_iter()
-            .find(|&kind| kind as u8 == number)
+        [
+            Self::Counter,
+            Self::Manager,
+            Self::Queue,
+            Self::Object,
+            Self::Outcome,
+            Self::Message,
+            Self::Body,
+        ]
+        .into_iter()
+        .find(|&kind| kind as u8 == number)
     }
 }
 
@@ -37,6 +46,10 @@ impl Key {
 
     pub fn queue(id: u64) -> Self {
         Self { kind: Kind::Queue, id: id.into() }
+    }
+
+    pub fn object(id: u64) -> Self {
+        Self { kind: Kind::Object, id: id.into() }
     }
 
     pub fn outcome(connection: ConnectionId) -> Self {

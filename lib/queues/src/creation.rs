@@ -1,10 +1,13 @@
 //! What a new queue manager, and a new or altered object, starts with.
 
-use mqi::{QueueManagerName, QueueName};
-use mqsc::{Attributes, Changes, ObjectType, Value};
+use mqi::{QueueManagerName, QueueName, Text};
+use mqsc::{Attributes, Changes, Command, Namespace, ObjectType, Value};
 use protocol::stored::Key;
 
+use crate::state::object::Object;
 use crate::stored;
+
+const SYSTEM_OBJECTS: &str = include_str!("system_objects.mqsc");
 
 /// The queue that a definition of this type takes its other attributes from.
 pub fn default_queue(object_type: ObjectType) -> QueueName {
@@ -19,13 +22,13 @@ pub fn new_queue_manager(
     unix_ms: i64,
     random: u64,
 ) -> Vec<(Key, Vec<u8>)> {
-    let new = |object_type: ObjectType| {
-        let mut attributes = Attributes::new(object_type);
+    let stamped = |mut attributes: Attributes| {
         stamp(&mut attributes, CREATED, unix_ms);
         stamp(&mut attributes, ALTERED, unix_ms);
         attributes
     };
-    let mut manager = new(ObjectType::QueueManager);
+    let mut manager = stamped(Attributes::new(ObjectType::QueueManager));
+    manager.set("CONNAUTH", ObjectType::OsAuthInfo.default_object().into());
     if let Some(changes) = changes {
         manager.apply(changes);
     }
@@ -33,15 +36,45 @@ pub fn new_queue_manager(
     manager.set("QMID", Value::Text(id));
     let mut number = (random >> 2) | 1 << 32;
     let mut entries = vec![(Key::MANAGER, stored::object(name.field(), &manager))];
-    for &object_type in ObjectType::QUEUES {
+    for (name, attributes) in default_objects().chain(system_objects()).chain(internal_records()) {
         number += 1;
-        entries.push((
-            Key::queue(number),
-            stored::object(default_queue(object_type).field(), &new(object_type)),
-        ));
+        let attributes = stamped(attributes);
+        entries.push(match attributes.object_type().namespace() {
+            Namespace::Queue => {
+                (Key::queue(number), stored::object(Text::truncating(&name), &attributes))
+            }
+            _ => (Key::object(number), stored::named_object(&Object { name, attributes })),
+        });
     }
     entries.push((Key::COUNTER, stored::counter(number)));
     entries
+}
+
+fn default_objects() -> impl Iterator<Item = (String, Attributes)> {
+    let types = ObjectType::ALL.iter().filter(|it| !it.default_object().is_empty());
+    types.map(|&it| (it.default_object().to_owned(), Attributes::new(it)))
+}
+
+fn system_objects() -> impl Iterator<Item = (String, Attributes)> {
+    SYSTEM_OBJECTS.lines().filter(|line| !line.starts_with('*')).map(|line| {
+        let (object_type, name, changes) = match mqsc::parse(line) {
+            Ok(Command::DefineQueue { object_type, name, changes, .. }) => {
+                (object_type, name.to_string(), changes)
+            }
+            Ok(Command::DefineObject { object_type, name, changes, .. }) => {
+                (object_type, name, changes)
+            }
+            other => panic!("{line} is not a definition: {other:?}"),
+        };
+        let mut attributes = Attributes::new(object_type);
+        attributes.apply(&changes);
+        (name, attributes)
+    })
+}
+
+/// What a new queue manager starts with that no DEFINE makes.
+fn internal_records() -> Vec<(String, Attributes)> {
+    Vec::new()
 }
 
 pub const CREATED: [&str; 2] = ["CRDATE", "CRTIME"];

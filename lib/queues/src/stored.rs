@@ -5,6 +5,7 @@
 //! | Counter | 0 | [`Counter`] |
 //! | Manager | 0 | a 48-byte name, then its attributes as `mqsc` stores them |
 //! | Queue | the queue's id | the same |
+//! | Object | the object's id | the name's length as a u16, the name in UTF-8, then its attributes |
 //! | Outcome | the connection ID | [`OutcomeHeader`], then what its kind says |
 //! | Message | the sequence | [`StoredMessage`], then the parts of [`Extras`] that its flags name |
 //! | Body | the sequence | the MQMD after its first eight bytes, then the data |
@@ -21,6 +22,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 use crate::Now;
 use crate::slab::Slot;
 use crate::state::message::{Message, NEVER, Status};
+use crate::state::object::Object;
 use crate::state::tombstone::Outcome;
 
 const VERSION: u64 = 1;
@@ -64,6 +66,20 @@ pub fn read_object(bytes: &[u8]) -> Read<(Text<48>, Attributes)> {
     let attributes = Attributes::from_stored(rest).map_err(|error| error.to_string())?;
 
     Ok((name, attributes))
+}
+
+pub fn named_object(Object { name, attributes }: &Object) -> Vec<u8> {
+    let length = u16::try_from(name.len()).expect("a name is under 64 KiB");
+    [&length.to_le_bytes(), name.as_bytes(), &attributes.to_stored()].concat()
+}
+
+pub fn read_named_object(bytes: &[u8]) -> Read<Object> {
+    let (length, rest) = prefix(bytes)?;
+    let (name, rest) =
+        rest.split_at_checked(u16::from_le_bytes(length).into()).ok_or("it is too short")?;
+    let name = String::from_utf8(name.to_vec()).map_err(|error| error.to_string())?;
+    let attributes = Attributes::from_stored(rest).map_err(|error| error.to_string())?;
+    Ok(Object { name, attributes })
 }
 
 #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
@@ -319,6 +335,14 @@ mod tests {
         ];
         assert_eq!(hex(&stored[74..]), golden.concat());
         assert_eq!(read_message(&stored).unwrap().message(Sequence(9), 4, Now::default()), rich);
+    }
+
+    #[test]
+    fn an_object_follows_its_name() {
+        let attributes = Attributes::new(mqsc::ObjectType::Listener);
+        let object = Object { name: "L1".to_owned(), attributes };
+        assert_eq!(hex(&named_object(&object)), "02004c310112");
+        assert_eq!(read_named_object(&named_object(&object)), Ok(object));
     }
 
     #[test]

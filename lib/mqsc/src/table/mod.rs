@@ -1,69 +1,23 @@
 //! The attribute table: every keyword's kind, default, effect and MQI selector.
 //!
-//! A new object type is a variant of [`ObjectType`] and its rows, sorted by keyword.
+//! A new object type is a line in `types` and its rows, sorted by keyword.
 
+pub(crate) mod auth_info;
+pub(crate) mod channel;
+pub(crate) mod programs;
 pub(crate) mod queue;
 mod queue_manager;
+mod shared;
 pub(crate) mod status;
+pub(crate) mod topic;
+mod types;
 mod words;
 
 use libmqm_sys::*;
-use serde::{Deserialize, Serialize};
 
+pub use self::types::{Namespace, ObjectType};
 use self::words::Words;
 use crate::{Value, ValueRef};
-
-/// A type of object that has attributes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum ObjectType {
-    QueueManager,
-    LocalQueue,
-    AliasQueue,
-    ModelQueue,
-}
-
-impl ObjectType {
-    pub const ALL: &[Self] =
-        &[Self::QueueManager, Self::LocalQueue, Self::AliasQueue, Self::ModelQueue];
-    pub const QUEUES: &[Self] = &[Self::LocalQueue, Self::AliasQueue, Self::ModelQueue];
-
-    /// The type's name in MQSC.
-    pub const fn keyword(self) -> &'static str {
-        match self {
-            Self::QueueManager => "QMGR",
-            Self::LocalQueue => "QLOCAL",
-            Self::AliasQueue => "QALIAS",
-            Self::ModelQueue => "QMODEL",
-        }
-    }
-
-    /// The object whose attributes a DEFINE without LIKE starts from. The queue manager has none,
-    /// and gives an empty name.
-    pub const fn default_object(self) -> &'static str {
-        match self {
-            Self::QueueManager => "",
-            Self::LocalQueue => "SYSTEM.DEFAULT.LOCAL.QUEUE",
-            Self::AliasQueue => "SYSTEM.DEFAULT.ALIAS.QUEUE",
-            Self::ModelQueue => "SYSTEM.DEFAULT.MODEL.QUEUE",
-        }
-    }
-
-    /// The type's rows of the table, sorted by keyword.
-    // Inlining would copy the tables into each caller, and every copy slows a process's start.
-    #[inline(never)]
-    pub const fn attributes(self) -> &'static [Attribute] {
-        match self {
-            Self::QueueManager => queue_manager::ATTRIBUTES,
-            Self::LocalQueue => queue::OF_LOCAL,
-            Self::AliasQueue => queue::OF_ALIAS,
-            Self::ModelQueue => queue::OF_MODEL,
-        }
-    }
-
-    pub fn attribute(self, keyword: &str) -> Option<&'static Attribute> {
-        find(self.attributes(), keyword)
-    }
-}
 
 /// One row of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +45,10 @@ pub enum Kind {
     Choices(&'static [&'static str]),
     /// Free text.
     Text { maximum_bytes: usize },
+    /// Several texts, kept with commas between them.
+    List { item_bytes: usize, maximum_items: usize },
+    /// So many bytes, kept as upper-case hexadecimal digits.
+    Hex { bytes: usize },
     /// The name of an object, which need not exist, or blank.
     Name,
     /// The keyword alone, or with NO in front.
@@ -188,6 +146,16 @@ pub(crate) fn find_spelling(
 const NINES: i64 = 999_999_999;
 const MAX_MESSAGE_BYTES: i64 = 104_857_600;
 
+const NO_EXITS: &str = "exits are never called";
+const NO_REVOCATION: &str = "certificates are not checked for revocation";
+const UNPROTECTED_SECRET: &str = "the secret would be stored unprotected";
+
+const ALTERATION_DATE: Attribute = text("ALTDATE", MQCA_ALTERATION_DATE, 12).recorded();
+const ALTERATION_TIME: Attribute = text("ALTTIME", MQCA_ALTERATION_TIME, 8).recorded();
+const TRANSPORT_TYPE: Attribute =
+    choice("TRPTYPE", pcf::MQIACH_XMIT_PROTOCOL_TYPE, words::TRANSPORT)
+        .refused("TCP is the only transport");
+
 /// A row is ignored until it says otherwise.
 const fn row(keyword: &'static str, kind: Kind, default: ValueRef<'static>) -> Attribute {
     Attribute { keyword, kind, default, effect: Effect::Ignored, selector: None, numbers: &[] }
@@ -225,6 +193,39 @@ const fn text(keyword: &'static str, selector: i32, maximum_bytes: usize) -> Att
     row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).selected_by(selector, &[])
 }
 
+const fn choices(keyword: &'static str, selector: i32, words: Words) -> Attribute {
+    Attribute { kind: Kind::Choices(words.names), ..choice(keyword, selector, words) }
+}
+
+const fn list(
+    keyword: &'static str,
+    selector: i32,
+    item_bytes: usize,
+    maximum_items: usize,
+) -> Attribute {
+    Attribute { kind: Kind::List { item_bytes, maximum_items }, ..name(keyword, selector) }
+}
+
+/// Up to 32 bytes, all zero by default.
+const fn hex(keyword: &'static str, selector: i32, bytes: usize) -> Attribute {
+    let zeros = "0000000000000000000000000000000000000000000000000000000000000000";
+    row(keyword, Kind::Hex { bytes }, ValueRef::Text(zeros.split_at(2 * bytes).0))
+        .selected_by(selector, &[])
+}
+
+/// A number in one of the queue manager's own records.
+#[allow(dead_code)]
+const fn kept_number(keyword: &'static str) -> Attribute {
+    let kind = Kind::Integer { minimum: i64::MIN, maximum: i64::MAX, words: &[] };
+    row(keyword, kind, ValueRef::Integer(0)).recorded()
+}
+
+/// A text in one of the queue manager's own records.
+#[allow(dead_code)]
+const fn kept_text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
+    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).recorded()
+}
+
 const fn name(keyword: &'static str, selector: i32) -> Attribute {
     row(keyword, Kind::Name, ValueRef::Text("")).selected_by(selector, &[])
 }
@@ -240,8 +241,9 @@ mod tests {
 
     #[test]
     fn rows_are_sorted_for_the_binary_search() {
-        let objects = ObjectType::ALL.iter().map(|object| object.attributes());
-        for rows in objects.chain([queue::OF_ANY, status::QUEUE, status::HANDLE]) {
+        let objects = ObjectType::EVERY.iter().map(|object| object.attributes());
+        let unions = [queue::OF_ANY, channel::OF_ANY, auth_info::OF_ANY];
+        for rows in objects.chain(unions).chain([status::QUEUE, status::HANDLE]) {
             for pair in rows.windows(2) {
                 assert!(pair[0].keyword < pair[1].keyword, "{} is misplaced", pair[1].keyword);
             }

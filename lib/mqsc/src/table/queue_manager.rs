@@ -3,7 +3,6 @@
 use super::words::*;
 use super::*;
 
-const NO_EXITS: &str = "exits are never called";
 const NO_CERTIFIED_CIPHERS: &str = "certified cryptography is not enforced";
 
 pub(super) static ATTRIBUTES: &[Attribute] = &[
@@ -20,31 +19,32 @@ pub(super) static ATTRIBUTES: &[Attribute] = &[
     choice("AMQPCAP", MQIA_AMQP_CAPABILITY, PROTOCOL_CAPABILITY).constant(),
     choice("AUTHOREV", MQIA_AUTHORITY_EVENT, EVENT_OFF),
     integer("CCSID", MQIA_CODED_CHAR_SET_ID, 1, 65_535, 1208).acted_on(),
-    text("CERTLABL", MQCA_CERT_LABEL, 64),
+    text("CERTLABL", MQCA_CERT_LABEL, 64).acted_on(),
     choice("CERTVPOL", MQIA_CERT_VAL_POLICY, CERTIFICATE_POLICY)
         .refused("no certificate policy is enforced"),
     choice("CHAD", MQIA_CHANNEL_AUTO_DEF, AUTOMATIC_CHANNELS),
     choice("CHADEV", MQIA_CHANNEL_AUTO_DEF_EVENT, EVENT_OFF),
     text("CHADEXIT", MQCA_CHANNEL_AUTO_DEF_EXIT, 128).refused(NO_EXITS),
-    choice("CHLAUTH", MQIA_CHLAUTH_RECORDS, CHANNEL_RULES),
+    choice("CHLAUTH", MQIA_CHLAUTH_RECORDS, CHANNEL_RULES).acted_on(),
     choice("CHLEV", MQIA_CHANNEL_EVENT, CHANNEL_EVENT),
     text("CLWLDATA", MQCA_CLUSTER_WORKLOAD_DATA, 32),
     text("CLWLEXIT", MQCA_CLUSTER_WORKLOAD_EXIT, 128).refused(NO_EXITS),
     integer("CLWLLEN", MQIA_CLUSTER_WORKLOAD_LENGTH, 0, NINES, 100),
-    integer("CLWLMRUC", MQIA_CLWL_MRU_CHANNELS, 1, NINES, NINES),
-    choice("CLWLUSEQ", MQIA_CLWL_USEQ, CLUSTER_USE),
+    integer("CLWLMRUC", MQIA_CLWL_MRU_CHANNELS, 1, NINES, NINES).acted_on(),
+    choice("CLWLUSEQ", MQIA_CLWL_USEQ, CLUSTER_USE).acted_on(),
     choice("CMDEV", MQIA_COMMAND_EVENT, COMMAND_EVENT),
     integer("CMDLEVEL", MQIA_COMMAND_LEVEL, 0, NINES, 930).constant(),
-    // Blank, because no command server reads a queue.
-    name("COMMANDQ", MQCA_COMMAND_INPUT_Q_NAME).constant(),
+    name("COMMANDQ", MQCA_COMMAND_INPUT_Q_NAME)
+        .with_default("SYSTEM.ADMIN.COMMAND.QUEUE")
+        .constant(),
     choice("CONFIGEV", MQIA_CONFIGURATION_EVENT, EVENT_OFF),
-    name("CONNAUTH", MQCA_CONN_AUTH),
+    name("CONNAUTH", MQCA_CONN_AUTH).acted_on(),
     text("CRDATE", MQCA_CREATION_DATE, 12).recorded(),
     text("CRTIME", MQCA_CREATION_TIME, 8).recorded(),
     text("CUSTOM", MQCA_CUSTOM, 128),
-    name("DEADQ", MQCA_DEAD_LETTER_Q_NAME),
+    name("DEADQ", MQCA_DEAD_LETTER_Q_NAME).acted_on(),
     choice("DEFCLXQ", MQIA_DEF_CLUSTER_XMIT_Q_TYPE, CLUSTER_TRANSMISSION),
-    name("DEFXMITQ", MQCA_DEF_XMIT_Q_NAME),
+    name("DEFXMITQ", MQCA_DEF_XMIT_Q_NAME).acted_on(),
     text("DESCR", MQCA_Q_MGR_DESC, 64).acted_on(),
     choice("DISTL", MQIA_DIST_LISTS, DISTRIBUTION_LISTS).constant(),
     integer_or("IMGINTVL", MQIA_MEDIA_IMAGE_INTERVAL, 1, NINES, NO_IMAGE_INTERVAL, 60),
@@ -80,18 +80,18 @@ pub(super) static ATTRIBUTES: &[Attribute] = &[
     choice("PSSYNCPT", MQIA_PUBSUB_SYNC_PT, PUBLISHING_SYNCPOINT),
     text("QMID", MQCA_Q_MGR_IDENTIFIER, 48).recorded(),
     choice("REMOTEEV", MQIA_REMOTE_EVENT, EVENT_OFF),
-    name("REPOS", MQCA_REPOSITORY_NAME),
-    name("REPOSNL", MQCA_REPOSITORY_NAMELIST),
+    name("REPOS", MQCA_REPOSITORY_NAME).acted_on(),
+    name("REPOSNL", MQCA_REPOSITORY_NAMELIST).acted_on(),
     choice("REVDNS", MQIA_REVERSE_DNS_LOOKUP, REVERSE_LOOKUP),
     choice("ROUTEREC", MQIA_TRACE_ROUTE_RECORDING, RECORDING),
     choice("SCHINIT", MQIA_CHINIT_CONTROL, SERVICE_CONTROL),
     choice("SCMDSERV", MQIA_CMD_SERVER_CONTROL, SERVICE_CONTROL),
     choice("SPLCAP", MQIA_PROT_POLICY_CAPABILITY, CAPABILITY).constant(),
-    name("SSLCRLNL", MQCA_SSL_CRL_NAMELIST).refused("certificates are not checked for revocation"),
+    name("SSLCRLNL", MQCA_SSL_CRL_NAMELIST).refused(NO_REVOCATION),
     text("SSLCRYP", MQCA_SSL_CRYPTO_HARDWARE, 256).refused("cryptographic hardware is never used"),
     choice("SSLEV", MQIA_SSL_EVENT, EVENT_OFF),
     choice("SSLFIPS", MQIA_SSL_FIPS_REQUIRED, FIPS).refused(NO_CERTIFIED_CIPHERS),
-    text("SSLKEYR", MQCA_SSL_KEY_REPOSITORY, 256),
+    text("SSLKEYR", MQCA_SSL_KEY_REPOSITORY, 256).acted_on(),
     integer("SSLRKEYC", MQIA_SSL_RESET_COUNT, 0, NINES, 0),
     choice("STATACLS", MQIA_STATISTICS_AUTO_CLUSSDR, INHERITED_RATE),
     choice("STATCHL", MQIA_STATISTICS_CHANNEL, RATE),
@@ -104,13 +104,12 @@ pub(super) static ATTRIBUTES: &[Attribute] = &[
         .refused(NO_CERTIFIED_CIPHERS),
     flag("SYNCPT", MQIA_SYNCPOINT, true).constant(),
     integer("TREELIFE", MQIA_TREE_LIFE_TIME, 0, 604_000, 1800),
-    integer("TRIGINT", MQIA_TRIGGER_INTERVAL, 0, NINES, NINES),
+    integer("TRIGINT", MQIA_TRIGGER_INTERVAL, 0, NINES, NINES).acted_on(),
     text("VERSION", MQCA_VERSION, 8).with_default("09030000").constant(),
     choice("XRCAP", MQIA_XR_CAPABILITY, PROTOCOL_CAPABILITY).constant(),
 ];
 
 /// It has no selector, so MQINQ never gives it.
 const fn secret(keyword: &'static str, maximum_bytes: usize) -> Attribute {
-    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text(""))
-        .refused("the secret would be stored unprotected")
+    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).refused(UNPROTECTED_SECRET)
 }

@@ -3,25 +3,25 @@
 
 use super::{Attribute, Kind, NINES, ValueRef, row};
 
-const NO_YES: &[&str] = &["NO", "YES"];
+pub(super) const NO_YES: &[&str] = &["NO", "YES"];
 
 /// A number that may be unknown.
-const fn measure(keyword: &'static str) -> Attribute {
+pub(super) const fn measure(keyword: &'static str) -> Attribute {
     row(keyword, Kind::Integer { minimum: 0, maximum: i64::MAX, words: &[] }, ValueRef::Text(""))
         .live()
 }
 
-const fn count(keyword: &'static str) -> Attribute {
+pub(super) const fn count(keyword: &'static str) -> Attribute {
     row(keyword, Kind::Integer { minimum: 0, maximum: NINES, words: &[] }, ValueRef::Integer(0))
         .live()
 }
 
-const fn text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
+pub(super) const fn text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
     row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).live()
 }
 
 /// The first word is the default.
-const fn choice(keyword: &'static str, words: &'static [&'static str]) -> Attribute {
+pub(super) const fn choice(keyword: &'static str, words: &'static [&'static str]) -> Attribute {
     row(keyword, Kind::Choice(words), ValueRef::Text(words[0])).live()
 }
 

@@ -7,6 +7,7 @@ use protocol::stored::Key;
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal};
+use super::paging::Row;
 use crate::creation::{ALTERED, CREATED, default_queue, stamp};
 use crate::slab::Slot;
 use crate::state::Change;
@@ -18,42 +19,72 @@ use crate::{SLICE, State, stored};
 type Named = (ObjectType, QueueName);
 
 /// What to make durable and then answer, or the answer to a command that changed nothing.
-type Defined = Result<(Vec<Operation>, Response), Response>;
+pub(super) type Defined = Result<(Vec<Operation>, Response), Response>;
 
 /// What a redefinition leaves as it was.
 const KEPT: [&str; 3] = [CREATED[0], CREATED[1], "DEFTYPE"];
 
 impl<'a> Turn<'a> {
     pub(super) fn command(&mut self, caller: Caller, text: &str, after: Option<&str>) -> Handled {
-        let defined = match mqsc::parse(text) {
-            Err(error) => Err(error.response()),
-            Ok(Command::DefineQueue { object_type, name, like, replace, changes }) => {
-                match self.find_room(text.len() as u64) {
-                    Ok(()) => self.define_queue((object_type, name), like, replace, &changes),
-                    Err(Refusal::Fail(_)) => Err(Response::refused("the journal's disk is full")),
-                    Err(again) => return Err(again),
+        let command = match mqsc::parse(text) {
+            Ok(command) => command,
+            Err(error) => return self.answer_command(caller, Err(error.response())),
+        };
+        if matches!(command, Command::DefineQueue { .. } | Command::DefineObject { .. }) {
+            match self.find_room(text.len() as u64) {
+                Err(Refusal::Fail(_)) => {
+                    let full = Response::refused("the journal's disk is full");
+                    return self.answer_command(caller, Err(full));
                 }
+                found => found?,
             }
-            Ok(Command::AlterQueue { object_type, name, changes }) => {
+        }
+        let state = self.state;
+        let defined = match command {
+            Command::DefineQueue { object_type, name, like, replace, changes } => {
+                self.define_queue((object_type, name), like, replace, &changes)
+            }
+            Command::AlterQueue { object_type, name, changes } => {
                 self.alter_queue((object_type, name), &changes)
             }
-            Ok(Command::ClearQueue { name }) => self.clear_queue(name),
-            Ok(Command::DeleteQueue { name, ignore_missing: true, .. })
-                if self.state.queues.named(name).is_none() =>
+            Command::ClearQueue { name } => self.clear_queue(name),
+            Command::DeleteQueue { name, ignore_missing: true, .. }
+                if state.queues.named(name).is_none() =>
             {
                 Err(Response::queue_deleted(name))
             }
-            Ok(Command::DeleteQueue { object_type, name, purge, .. }) => {
+            Command::DeleteQueue { object_type, name, purge, .. } => {
                 self.delete_queue((object_type, name), purge)
             }
-            Ok(Command::AlterQueueManager { changes }) => self.alter_manager(&changes),
-            Ok(Command::PingQueueManager) => Err(Response::pinged()),
-            Ok(display) => {
-                let (response, more) = self.state.display(&display, after);
-                self.answer(caller, reply(response, more));
-                return Ok(());
+            Command::DisplayQueues(display) | Command::DisplayQueueStatus(display) => {
+                return self.show(caller, &display, after, |at| state.queue_rows(&display, at));
+            }
+            Command::DisplayQueueHandles(display) => {
+                return self.show(caller, &display, after, |at| state.handle_rows(&display, at));
+            }
+            Command::AlterQueueManager { changes } => self.alter_manager(&changes),
+            Command::DisplayQueueManager(display) => {
+                let row = state.manager.iter().map(|it| Row::new(it.name.as_str(), &it.attributes));
+                return self.show(caller, &display, after, |_| row);
+            }
+            Command::PingQueueManager => Err(Response::pinged()),
+            Command::DefineObject { object_type, name, like, replace, changes } => {
+                self.define_object((object_type, &name), like.as_deref(), replace, &changes)
+            }
+            Command::AlterObject { object_type, name, changes } => {
+                self.alter_object((object_type, &name), &changes)
+            }
+            Command::DeleteObject { namespace, name, ignore_missing } => {
+                self.delete_object((namespace, &name), ignore_missing)
+            }
+            Command::DisplayObjects(display) => {
+                return self.show(caller, &display, after, |at| state.object_rows(&display, at));
             }
         };
+        self.answer_command(caller, defined)
+    }
+
+    pub(super) fn answer_command(&mut self, caller: Caller, defined: Defined) -> Handled {
         let (operations, response) = defined.unwrap_or_else(|response| (Vec::new(), response));
         self.answer_when_durable(caller, operations, reply(response, None));
         Ok(())
@@ -205,6 +236,6 @@ impl State {
     }
 }
 
-fn reply(response: Response, more: Option<String>) -> Reply {
+pub(super) fn reply(response: Response, more: Option<String>) -> Reply {
     Reply::Command { outcome: response.outcome, text: response.text, more }
 }

@@ -85,6 +85,10 @@ impl Turn<'_> {
                 let definition = Definition { id: number()?, name, attributes, deleted: false };
                 self.record(Change::Queue(next(free_queues)?, Some(definition)));
             }
+            Kind::Object => {
+                let object = Box::new(stored::read_named_object(value)?);
+                self.record(Change::Object(number()?, Some(object)));
+            }
             Kind::Outcome => {
                 let outcome = Some(stored::read_outcome(value)?);
                 let tombstone = Tombstone {

@@ -10,6 +10,7 @@ pub mod group;
 pub mod handle;
 pub mod manager;
 pub mod message;
+pub mod object;
 pub mod outbox;
 pub mod queue;
 pub mod signal;
@@ -29,6 +30,7 @@ use self::handle::{Cursor, Handle, HandleKey, Scan};
 pub use self::manager::Phase;
 use self::manager::{Limits, Manager, Progress};
 use self::message::{Message, Messages, Status};
+use self::object::{Object, Objects};
 use self::outbox::{Entry, Outbox};
 use self::queue::{Definition, Queues};
 use self::signal::{Signal, SignalManager, Signals};
@@ -50,6 +52,7 @@ pub struct State {
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
     pub(crate) queues: Queues,
+    pub(crate) objects: Objects,
     pub(crate) connections: Connections,
     pub(crate) handles: BTreeMap<HandleKey, Handle>,
     pub(crate) signals: Signals,
@@ -74,6 +77,7 @@ pub(crate) enum Change {
     Arena(ArenaId, Option<Arena>),
     Lease(LeaseId, Option<Lease>),
     Queue(Slot, Option<Definition>),
+    Object(u64, Option<Box<Object>>),
     Connection(Slot, Option<Box<Connection>>),
     /// The part of a connection that changes with every call.
     Call(Slot, SyncId, CallState),
@@ -100,6 +104,7 @@ pub enum Key {
     Arena(ArenaId),
     Lease(LeaseId),
     Queue(Slot),
+    Object(u64),
     Connection(Slot),
     Handle(HandleKey),
     Signal(HandleKey),
@@ -120,6 +125,7 @@ impl Record {
             Change::Arena(id, _) => Key::Arena(id),
             Change::Lease(id, _) => Key::Lease(id),
             Change::Queue(slot, _) => Key::Queue(slot),
+            Change::Object(id, _) => Key::Object(id),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
             Change::Cursor(key, _) | Change::Scan(key, _) => Key::Handle(key),
@@ -151,6 +157,7 @@ impl State {
                 self.queues.set(slot, definition, self.routing.as_ref());
                 self.index_inhibition(slot);
             }
+            Change::Object(id, object) => self.set_object(id, object.map(|object| *object)),
             Change::Connection(slot, connection) => self.set_connection(slot, connection),
             Change::Call(slot, sync, call) => self.set_call(slot, sync, call),
             Change::Handle(slot, id, handle) => self.set_handle((slot, id), handle),
@@ -203,6 +210,10 @@ impl State {
             .or_else(|| {
                 let (slot, queue) = self.queues.slab.iter_from(slot(start!(Queue, 0)?)).next()?;
                 Some(Change::Queue(slot, Some(queue.definition.clone())))
+            })
+            .or_else(|| {
+                let (id, object) = first(&self.objects.by_id, start!(Object, 0)?)?;
+                Some(Change::Object(id, Some(Box::new(object.clone()))))
             })
             .or_else(|| {
                 let from = slot(start!(Connection, 0)?);
