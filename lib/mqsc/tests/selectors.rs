@@ -24,7 +24,11 @@ fn every_selector_is_unique_and_gives_its_kind_of_value() {
         for selector in object_type.attributes().iter().filter_map(|row| row.selector) {
             assert!(seen.insert(selector), "{selector} is repeated");
             match inquire(&Attributes::new(object_type), selector) {
-                Ok(Integer(number)) => assert!(selector <= MQIA_LAST && number != MQIAV_UNDEFINED),
+                // As a priority, the same number stands for ASPARENT.
+                Ok(Integer(_)) if selector == MQIA_DEF_PRIORITY => {}
+                Ok(Integer(number)) => {
+                    assert!(selector <= MQIA_LAST && number != MQIAV_UNDEFINED, "{selector}");
+                }
                 Ok(Text(_)) => assert!(selector >= MQCA_FIRST),
                 other => panic!("{selector} gives {other:?}"),
             }

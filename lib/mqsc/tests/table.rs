@@ -37,8 +37,13 @@ fn the_compatibility_page_lists_each_keyword_under_its_effect() {
 #[test]
 fn every_default_can_be_set() {
     for &object in ObjectType::ALL {
-        let name = if object == ObjectType::QueueManager { "" } else { "(A)" };
-        let command = format!("ALTER {}{name}", object.keyword());
+        let word = object.keyword();
+        let command = match object.namespace().keyword() {
+            Some("CHANNEL") => format!("ALTER CHANNEL(A) CHLTYPE({word})"),
+            Some("AUTHINFO") => format!("ALTER AUTHINFO(A) AUTHTYPE({word})"),
+            _ if object == ObjectType::QueueManager => "ALTER QMGR".to_owned(),
+            _ => format!("ALTER {word}(A)"),
+        };
         for row in object.attributes().iter().filter(|row| !row.effect.is_read_only()) {
             let keyword = row.keyword;
             let parameter = match row.default {
@@ -47,7 +52,9 @@ fn every_default_can_be_set() {
                 ValueRef::Flag(true) => keyword.to_owned(),
                 ValueRef::Flag(false) => format!("NO{keyword}"),
             };
-            let (Command::AlterQueue { changes, .. } | Command::AlterQueueManager { changes }) =
+            let (Command::AlterQueue { changes, .. }
+            | Command::AlterObject { changes, .. }
+            | Command::AlterQueueManager { changes }) =
                 parse(&format!("{command} {parameter}")).unwrap()
             else {
                 panic!("{command} changes nothing");

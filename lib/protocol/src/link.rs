@@ -19,6 +19,8 @@ pub const VERSION: u16 = 1;
 /// The largest payload of a frame: the largest message, and room for what goes with it.
 pub const MAX_PAYLOAD_BYTES: usize = MAX_MESSAGE_BYTES + 4096;
 pub const MAX_COMMAND_BYTES: usize = 32 * 1024;
+/// The room for where a listing has got to, which may be a long name.
+pub const BOOKMARK_BYTES: usize = 2048;
 
 /// A client acknowledges a reply of this size at once. Its next request does for a smaller one.
 pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
@@ -148,7 +150,7 @@ layouts! {
     /// MQSC follows, in UTF-8.
     pub struct Command {
         /// The `more` of the last page, or blank.
-        pub after: Text<80>,
+        pub after: Text<BOOKMARK_BYTES>,
     }
 
     pub struct PutDone {
@@ -176,7 +178,7 @@ layouts! {
         /// An index into [`COMMAND_OUTCOMES`].
         pub outcome: u32,
         /// Blank on the last page.
-        pub more: Text<80>,
+        pub more: Text<BOOKMARK_BYTES>,
     }
 }
 

@@ -92,7 +92,7 @@ fn requests() {
         "05 00*7 06 00*7 07000000 20000000 01000000 ffffffff 00010000 03000000 04000000 00*4 01*24 02*24 03*24",
     );
     check([Get::HAS_HANDLE, Get::KEEPS_CURSOR], "02000000 04000000");
-    check(Command { after: Text::truncating("b") }, "62 20*79");
+    check(Command { after: Text::truncating("b") }, "62 20*2047");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn replies() {
         descriptor: Default::default(),
     };
     check(got, &format!("05 00*7 06 00*7 1f080000 05000000 08000000 {DESCRIPTOR}"));
-    check(CommandDone { outcome: 2, more: Text::truncating("b") }, "02000000 62 20*79");
+    check(CommandDone { outcome: 2, more: Text::truncating("b") }, "02000000 62 20*2047");
     let outcomes = [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
     assert_eq!(COMMAND_OUTCOMES, outcomes);
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use mqsc::{Attributes, Display, ObjectType, Response, Value};
+use protocol::link::BOOKMARK_BYTES;
 
 use super::Turn;
 use super::calls::{Caller, Handled};
@@ -12,7 +13,7 @@ use crate::SLICE;
 /// A page ends with the row that takes it past this.
 const PAGE_BYTES: usize = 16 * 1024;
 
-/// A bookmark is one of these, which says whether a page so far has shown anything, and a place.
+/// A bookmark is a place and then one of these, which says whether any page has shown something.
 const SHOWN: char = '+';
 const NOTHING_SHOWN: char = '-';
 
@@ -64,8 +65,8 @@ impl Turn<'_> {
         bookmark: Option<&'b str>,
         rows: impl FnOnce(Option<&'b str>) -> Rows,
     ) -> Handled {
-        let after = bookmark.and_then(|mark| mark.strip_prefix([SHOWN, NOTHING_SHOWN]));
-        let shown_before = bookmark.is_some_and(|mark| mark.starts_with(SHOWN));
+        let after = bookmark.and_then(|mark| mark.strip_suffix([SHOWN, NOTHING_SHOWN]));
+        let shown_before = bookmark.is_some_and(|mark| mark.ends_with(SHOWN));
         let (response, more) = page(display, shown_before, &mut rows(after));
         self.answer(caller, reply(response, more));
         Ok(())
@@ -85,7 +86,8 @@ fn page(
         if count == SLICE || text.len() > PAGE_BYTES {
             let mark = if shown_before || !text.is_empty() { SHOWN } else { NOTHING_SHOWN };
             let place = row.place.as_deref().or(row.name.as_deref()).unwrap_or_default();
-            return (Response::displayed(text), Some(format!("{mark}{place}")));
+            assert!(place.len() < BOOKMARK_BYTES, "a place must fit in a bookmark");
+            return (Response::displayed(text), Some(format!("{place}{mark}")));
         }
     }
     if text.is_empty() && !shown_before {
