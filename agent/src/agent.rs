@@ -154,7 +154,9 @@ impl Agent {
                     links.for_each(|link| link.lease_answered(size, result, port, bodies));
                 }
             }
-            FromController::Job { .. } | FromController::Settled { .. } => {}
+            FromController::Job { .. }
+            | FromController::Settled { .. }
+            | FromController::ClientChannels { .. } => {}
         }
     }
 

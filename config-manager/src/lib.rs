@@ -1,11 +1,14 @@
 //! amqconfg: serves the `runnscnf` settings to the controller and the supervisor.
 //!
 //! Each start rebuilds them from the copy that the reaper froze for the run. It never reads the
-//! settings file, so its death cannot activate an edit, and no call ever waits for it.
+//! settings file, so its death cannot activate an edit, and no MQI call waits for it. It also
+//! writes the client channel table.
+
+mod client_table;
 
 use std::process::ExitCode;
 
-use process::{BEAT, Failure, Member, Notice, Port, Report, fault, frozen};
+use process::{Failure, Member, Notice, Port, Report, fault, frozen};
 use protocol::controller::ToController;
 
 pub fn main() -> ExitCode {
@@ -22,13 +25,15 @@ fn serve(mut member: Member) -> Result<(), Failure> {
     // The ring outlives this process and any controller, so once is enough.
     let mut port = Port::attach(&member);
     port.send(&ToController::Configure(settings.clone()));
+    let mut table = client_table::Writer::new(member.folder().client_table());
     let mut is_taken = false;
     loop {
         // Repeated, because a supervisor may die with the settings in its hands.
         if !is_taken {
             member.report(Report::Settings(Box::new(settings.clone())));
         }
-        port.wait(&member, BEAT);
+        let rest = table.attend(&mut port);
+        port.wait(&member, rest);
         while let Some(notice) = member.notice() {
             match notice {
                 Notice::Stop => return Ok(()),

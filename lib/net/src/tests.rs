@@ -18,7 +18,10 @@ fn deadline() -> Instant {
 }
 
 /// Dials a listener that reads the greeting and then does `answer`.
-fn dial<T: Send>(tls: Option<&TlsTerms>, answer: impl FnOnce(TcpStream) -> T + Send) -> (Dialled, T) {
+fn dial<T: Send>(
+    tls: Option<&TlsTerms>,
+    answer: impl FnOnce(TcpStream) -> T + Send,
+) -> (Dialled, T) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     thread::scope(|scope| {
@@ -68,7 +71,10 @@ impl Keys {
             if label == "old" {
                 parameters.not_after = rcgen::date_time_ymd(2001, 1, 1);
             }
-            keys.write(&format!("{label}.crt"), &parameters.signed_by(&key, &issuer).unwrap().pem());
+            keys.write(
+                &format!("{label}.crt"),
+                &parameters.signed_by(&key, &issuer).unwrap().pem(),
+            );
             keys.write(&format!("{label}.key"), &key.serialize_pem());
         }
         keys
@@ -203,7 +209,8 @@ fn unusable_settings_fail_at_either_end() {
     keys.write("store.kdb", "");
     keys.write("app.key", &keys.read("tls.key"));
     keys.write("old.key", "rubbish");
-    let at = |name| TlsTerms { repository: format!("{}/{name}", usual.repository), ..usual.clone() };
+    let at =
+        |name| TlsTerms { repository: format!("{}/{name}", usual.repository), ..usual.clone() };
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     for (terms, reason, cause) in [
         (keys.terms("TLS_RSA_WITH_AES_128_CBC_SHA256", ""), 2400, "ANY_TLS13"),

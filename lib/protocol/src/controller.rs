@@ -59,6 +59,8 @@ messages! {
         SignalExpired(SignalId),
         /// From each config manager. The controller keeps the first.
         Configure(Settings),
+        /// A slice of the CLNTCONN channels whose names come after this one.
+        ListClientChannels { request: u64, after: String },
 
         /// From the consistency manager.
         Settle(Leftover),
@@ -72,6 +74,7 @@ messages! {
         /// A get waits to hear whether its handle's selector takes this message.
         Examine { link: LinkId, sync: SyncId, selector: String, message: Delivery },
         Leased { request: u32, result: Grant },
+        ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
         Job { lane: Lane, number: JobNumber, job: Job },
         Settled { leftover: Leftover, found: Found },
     }
@@ -299,6 +302,8 @@ messages! {
         Cache(ArenaId),
         /// A signal manager instance's, whose jobs may be answered in any order.
         Signals(u16),
+        /// The config manager's.
+        ClientTable,
     }
 
     pub enum Job {
@@ -323,6 +328,7 @@ messages! {
         StopTimer { signal: SignalId },
         /// Stop the timer, and tell the application.
         Notify { signal: SignalId, reason: Reason },
+        RewriteClientTable,
     }
 
     #[derive(Copy)]

@@ -106,6 +106,11 @@ impl Folder {
         self.path.join("state")
     }
 
+    /// The CLNTCONN channels, for clients to copy.
+    pub fn client_table(&self) -> PathBuf {
+        self.path.join("@ipcc/AMQCLCHL.TAB")
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal")
     }

@@ -64,6 +64,21 @@ messages! {
         pub needs_peer_certificate: bool,
     }
 
+    /// A CLNTCONN channel, as MQSC spells it.
+    pub struct ClientChannel {
+        pub name: String,
+        pub queue_manager: String,
+        pub connection_name: String,
+        pub weight: u32,
+        pub affinity: String,
+        pub default_reconnect: String,
+        pub heartbeat_s: u32,
+        pub message_bytes: u32,
+        pub cipher: String,
+        pub certificate_label: String,
+        pub peer_pattern: String,
+    }
+
     /// What a TLS handshake has established.
     pub struct Secured {
         pub cipher: String,

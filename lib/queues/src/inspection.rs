@@ -35,6 +35,7 @@ impl State {
             CallState::Waiting(_) => Stage::Waiting,
             CallState::Staging(_) => Stage::Staging,
             CallState::Syncing { job, answer, .. } => Stage::Syncing(*job, &answer.reply),
+            CallState::AwaitingTable(job, answer) => Stage::Syncing(*job, &answer.reply),
             CallState::Settling(_) => Stage::Settling,
             CallState::Closing => Stage::Closing,
         };

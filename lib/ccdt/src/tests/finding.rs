@@ -94,7 +94,8 @@ fn a_name_picks_only_the_entries_that_have_it() {
 #[test]
 fn a_selection_tells_apart_entries_of_one_name() {
     let files = Files::new();
-    files.finder("*G", &[channel("A", "G", 1, 1), channel("A", "G", 2, 1), channel("B", "G", 3, 0)]);
+    files
+        .finder("*G", &[channel("A", "G", 1, 1), channel("A", "G", 2, 1), channel("B", "G", 3, 0)]);
     for (selected, ports) in
         [("A", &[1, 2][..]), ("A/TCP/localhost(2)", &[2]), ("B/TCP/moved(2)", &[3])]
     {

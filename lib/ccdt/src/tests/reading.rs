@@ -73,7 +73,10 @@ fn what_is_unset_or_unknown_in_a_table_is_passed_over() {
          "exits": {"security": {"name": ""}, "send": [{"name": ""}]}},
         {"name": "NOWHERE", "type": "clientConnection"}]}"#;
     let table = table::read(text).unwrap();
-    assert_eq!(table.entries, [table::Entry { channel: channel("A", "", 1414, 0), has_exit: false }]);
+    assert_eq!(
+        table.entries,
+        [table::Entry { channel: channel("A", "", 1414, 0), has_exit: false }]
+    );
     assert!(table.warnings[0].starts_with("channel 1: the key \"colour\""));
     assert!(table.warnings[1].starts_with("channel 2: it has no clientConnection.connection"));
     assert_eq!(table.warnings.len(), 2);

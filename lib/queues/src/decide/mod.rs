@@ -8,6 +8,7 @@ mod attributes;
 mod batch;
 mod calls;
 mod chores;
+mod client_table;
 mod define;
 mod deliver;
 mod display;
@@ -119,6 +120,12 @@ impl Turn<'_> {
                 }
             }
             ToController::Loaded { job, unreadable } => self.loaded(from, job, &unreadable),
+            ToController::ListClientChannels { request, after } => {
+                self.list_client_channels(from, request, &after);
+            }
+            ToController::Done { lane: Lane::ClientTable, job } => {
+                self.client_table_written(from, job);
+            }
             ToController::Done { lane, job } => self.job_done(from, lane, job),
             ToController::CacheUp { arena, arena_bytes: bytes, limit_bytes, since_us } => {
                 self.cache_up(
@@ -134,6 +141,7 @@ impl Turn<'_> {
             }
             ToController::SignalExpired(signal) => self.signal_expired(signal),
             ToController::Configure(settings) => {
+                self.config_manager_up(from);
                 if self.state.routing.is_none() {
                     self.record(Change::Routing(settings.routing));
                 }

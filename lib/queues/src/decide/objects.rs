@@ -28,9 +28,9 @@ pub(super) struct Edit<'a> {
 
 impl<'a> Turn<'a> {
     /// Refuses an edit, before anything is recorded, or amends it and does what it entails.
-    #[allow(clippy::single_match)]
     fn before_edit(&mut self, edit: &mut Edit) -> Result<(), Response> {
         match edit.namespace {
+            Namespace::ClientChannel => self.rewrite_client_table(),
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),
             _ => {}
         }

@@ -98,7 +98,7 @@ impl Turn<'_> {
                 published.into_iter().flatten().for_each(|message| self.publish(message));
             }
         }
-        self.answer(caller, answer.clone());
+        self.answer_after_client_table(caller, answer.clone());
     }
 
     pub(super) fn settle(&mut self, caller: Caller, verdict: Verdict) {

@@ -48,6 +48,8 @@ pub enum CallState {
         then: AfterSync,
         answer: Answer,
     },
+    /// A command is durable, and waits for this rewrite of the client channel table.
+    AwaitingTable(JobNumber, Answer),
     /// A long unit of work is being released.
     Settling(Verdict),
     Closing,
@@ -166,6 +168,7 @@ pub struct Connections {
     pub deadlines: BTreeSet<(u64, Slot)>,
     pub stalled: BTreeSet<(Slot, u64, Slot)>,
     pub syncing: BTreeSet<(JobNumber, Slot)>,
+    pub awaiting_table: BTreeSet<(JobNumber, Slot)>,
     /// Those with a long commit, backout or close to get on with.
     pub working: BTreeSet<Slot>,
     /// The one whose commit is partly with the journal, so that no batch may end yet.
@@ -174,7 +177,10 @@ pub struct Connections {
 
 impl Connections {
     pub fn are_at_rest(&self) -> bool {
-        self.stalled.is_empty() && self.syncing.is_empty() && self.working.is_empty()
+        self.stalled.is_empty()
+            && self.syncing.is_empty()
+            && self.awaiting_table.is_empty()
+            && self.working.is_empty()
     }
 
     /// Whether a get on `queue` could see part of a unit of work, and so has to wait a moment.
@@ -253,6 +259,9 @@ impl State {
         }
         match connection.call {
             CallState::Syncing { job, .. } => indexing.member(syncing, (job, slot)),
+            CallState::AwaitingTable(job, _) => {
+                indexing.member(&mut self.connections.awaiting_table, (job, slot));
+            }
             CallState::Staging(_) | CallState::Settling(_) | CallState::Closing => {
                 indexing.member(working, slot);
             }

@@ -3,7 +3,7 @@
 use mqi::QueueManagerName;
 use mqsc::{Attributes, ValueRef};
 use protocol::controller::Lane;
-use protocol::ids::JobNumber;
+use protocol::ids::{JobNumber, ProcessId};
 use protocol::operator::EndMode;
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +51,7 @@ pub struct Progress {
     pub ending: Option<EndMode>,
     /// The journal holds this, and the next incarnation counts on from it.
     pub counter_limit: u64,
+    pub config_manager: Option<ProcessId>,
 }
 
 /// How far an incarnation has got with starting.

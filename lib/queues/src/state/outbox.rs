@@ -74,7 +74,10 @@ impl State {
             },
         );
         let managers = self.signals.managers.iter();
-        arenas.chain(managers.map(|(&instance, manager)| (Lane::Signals(instance), manager.server)))
+        let table = self.progress.config_manager.map(|server| (Lane::ClientTable, server));
+        arenas
+            .chain(table)
+            .chain(managers.map(|(&instance, manager)| (Lane::Signals(instance), manager.server)))
     }
 
     /// The jobs of a lane that are still to be done, in order, after the one given.
