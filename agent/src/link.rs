@@ -289,6 +289,15 @@ impl Link {
                 self.is_arena_certain = true;
                 self.send(port, bodies);
             }
+            (Stage::Calling(Call::Put(_)), Again::ReplyingTo(queue, manager))
+                if sync == self.sync =>
+            {
+                let payload = &mut self.input[Header::BYTES..];
+                if let Some(put) = requests::replying_to((queue, manager), payload, &self.context) {
+                    self.stage = Stage::Calling(put);
+                }
+                self.send(port, bodies);
+            }
             (Stage::Calling(_), Again::Now) if sync == self.sync => self.resend(port),
             (Stage::Calling(_), _) if sync == self.sync => self.held = Some(Held::ForAMoment),
             _ => {}

@@ -1,14 +1,15 @@
 //! From the controller's reply to a frame for the client.
 
-use content::Selector;
+use content::{Selector, Transit};
 use ipc::Region;
-use mqi::{Context, MessageDescriptor, QueueName, Reason, Text};
+use mqi::{Context, MessageDescriptor, QueueManagerName, QueueName, Reason, Text};
 use protocol::attribute_list;
 use protocol::controller::{
     AsyncTally, DESCRIPTOR_BYTES, Delivery, Opened, Presentation, Receipt, Reply,
 };
 use protocol::ids::SyncId;
 use protocol::link::{self, Header, Kind};
+use protocol::message::Envelope;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::bodies::Bodies;
@@ -35,17 +36,37 @@ impl Frames<'_> {
     /// None, with nothing written, if the reply names an arena that cannot be read just now.
     pub fn reply(&mut self, reply: &Reply, buffer_bytes: u32, bodies: &mut Bodies) -> Option<()> {
         let field = |name: Option<QueueName>| name.map_or(Text::BLANK, |name| name.field());
+        let manager_field = |name: Option<QueueManagerName>| field(name.map(QueueName::from));
         match *reply {
             Reply::Done => self.write(Kind::DONE, &[], &[]),
             Reply::Failed(reason) => self.write(Kind::FAILED, reason.as_bytes(), &[]),
-            Reply::Opened(Opened { handle, name, resolved, puts_async, reads_ahead }) => {
+            Reply::Opened(Opened {
+                handle,
+                name,
+                resolved,
+                resolved_manager,
+                puts_async,
+                reads_ahead,
+            }) => {
                 let flags = flag(puts_async, link::Opened::PUTS_ASYNC)
                     | flag(reads_ahead, link::Opened::READS_AHEAD);
-                let opened =
-                    link::Opened { handle, flags, name: name.field(), resolved: resolved.field() };
+                let opened = link::Opened {
+                    handle,
+                    flags,
+                    name: name.field(),
+                    resolved: resolved.field(),
+                    resolved_manager: manager_field(resolved_manager),
+                };
                 self.write(Kind::OPENED, opened.as_bytes(), &[]);
             }
-            Reply::Put(Receipt { warning, msg_id, correl_id, put_unix_ms, resolved }) => {
+            Reply::Put(Receipt {
+                warning,
+                msg_id,
+                correl_id,
+                put_unix_ms,
+                resolved,
+                resolved_manager,
+            }) => {
                 let resolved = field(resolved);
                 let done = link::PutDone {
                     warning,
@@ -54,6 +75,7 @@ impl Frames<'_> {
                     msg_id,
                     correl_id,
                     resolved,
+                    resolved_manager: manager_field(resolved_manager),
                 };
                 self.write(Kind::PUT_DONE, done.as_bytes(), &[]);
             }
@@ -109,8 +131,12 @@ impl Frames<'_> {
         let (offset, stored_bytes) = data_span(got);
         // Properties can be taken out only of a whole header, wherever the buffer ends.
         let is_cut = got.presentation == Presentation::AsStored;
-        let sent_bytes =
-            if is_cut { stored_bytes.min(buffer_bytes as usize) } else { stored_bytes };
+        let mut descriptor = descriptor(got, arena, self.context);
+        let mut header = (got.envelope.as_ref())
+            .map_or_else(Vec::new, |envelope| wrap(envelope, &mut descriptor, self.context));
+        header.truncate(buffer_bytes as usize);
+        let room_bytes = buffer_bytes as usize - header.len();
+        let sent_bytes = if is_cut { stored_bytes.min(room_bytes) } else { stored_bytes };
         let fixed = link::Got {
             token: link::Token {
                 sequence: got.token.sequence.0,
@@ -123,9 +149,10 @@ impl Frames<'_> {
                 | flag(got.presentation == Presentation::Apart, link::Got::DETACH_PROPERTIES)
                 | flag(got.has_more_segments, link::Got::HAS_MORE_SEGMENTS)
                 | flag(got.began_unit, link::Got::BEGAN_UNIT),
-            descriptor: descriptor(got, arena, self.context),
+            descriptor,
         };
-        self.start(Kind::GOT, fixed.as_bytes(), sent_bytes);
+        self.start(Kind::GOT, fixed.as_bytes(), header.len() + sent_bytes);
+        self.output.extend_from_slice(&header);
         arena.append_to(offset, sent_bytes, self.output);
     }
 }
@@ -138,6 +165,20 @@ pub fn is_selected(selector: &Selector, got: &Delivery, arena: &Region, context:
         arena.append_to(offset, bytes, &mut data);
     }
     selector.selects(&descriptor, &data)
+}
+
+/// The headers that go in front of the data, which `descriptor` then describes.
+fn wrap(envelope: &Envelope, descriptor: &mut MessageDescriptor, context: &Context) -> Vec<u8> {
+    let to = Transit { queue: envelope.queue, queue_manager: envelope.queue_manager };
+    if envelope.is_dead() {
+        let application = Text::truncating(&context.queue_manager.to_string());
+        let by = Context { application, ..*context };
+        return to.wrap_dead(descriptor, envelope.dead_reason, &by, envelope.unix_ms);
+    }
+    let queued_as = std::mem::replace(&mut descriptor.correl_id, envelope.correl_id);
+    let header = to.wrap_as(descriptor, envelope.header_bytes == Envelope::EXTENDED_BYTES);
+    descriptor.correl_id = queued_as;
+    header
 }
 
 fn flag(is_set: bool, flag: u32) -> u32 {

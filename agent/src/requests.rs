@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use content::Selector;
-use mqi::{Context, MessageDescriptor, QueueName, Reason, Text};
+use content::{Extension, Selector, Transit};
+use libmqm_sys as mq;
+use mqi::{Context, MessageDescriptor, QueueManagerName, QueueName, Reason, Text};
 use protocol::attribute_list::{self, ITEMS_MAX};
 use protocol::controller::{Call, Get, GroupMatch, Open, Put, Target, Token};
 use protocol::ids::{HandleId, Sequence};
@@ -69,11 +70,30 @@ fn queue_name(field: &Text<48>) -> Result<QueueName, Reason> {
     QueueName::from_field(field).map_err(|_| Reason::UNKNOWN_OBJECT_NAME)
 }
 
+fn queue_manager_name(field: &Text<48>) -> Result<Option<QueueManagerName>, Reason> {
+    let name = (!field.trimmed().is_empty()).then(|| QueueManagerName::from_field(field));
+    name.transpose().map_err(|_| Reason::UNKNOWN_REMOTE_Q_MGR)
+}
+
+/// Reads a put again, with what its reply-to alias stands for in its descriptor.
+pub fn replying_to(
+    (queue, queue_manager): (QueueName, QueueManagerName),
+    payload: &mut [u8],
+    context: &Context,
+) -> Option<Call> {
+    let (mut request, _) = link::Put::read_from_prefix(payload).ok()?;
+    request.descriptor.reply_to_q = queue.field();
+    request.descriptor.reply_to_q_mgr = queue_manager.field();
+    request.write_to_prefix(payload).ok()?;
+    read(Kind::PUT, payload, context)
+}
+
 fn open(request: &link::Open, selector: &str) -> Result<Open, Reason> {
     let selector = Some(selector).filter(|text| !text.is_empty());
     selector.map(Selector::parse).transpose().map_err(|_| Reason::SELECTOR_SYNTAX_ERROR)?;
     Ok(Open {
         queue: queue_name(&request.queue)?,
+        queue_manager: queue_manager_name(&request.queue_manager)?,
         options: request.options,
         dynamic_name: request.dynamic_name.to_string(),
         selector: selector.map(str::to_owned),
@@ -108,11 +128,13 @@ fn get(request: &link::Get) -> Get {
 }
 
 fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> {
-    let link::Put { handle, options, queue, descriptor } = request;
+    let link::Put { handle, options, queue, queue_manager, descriptor } = request;
     let target = match *handle {
         HandleId(0) => Target::Name(queue_name(queue).ok()?),
         handle => Target::Handle(handle),
     };
+    let may_be_alias = descriptor.reply_to_q_mgr.trimmed().is_empty();
+    let reply_to = may_be_alias.then(|| queue_name(&descriptor.reply_to_q).ok()).flatten();
     let put_unix_ms = ipc::clock::unix_ms();
     context.resolve(descriptor);
     context.stamp(descriptor, *options, put_unix_ms);
@@ -128,6 +150,9 @@ fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> 
     }
     Some(Call::Put(Put {
         target,
+        queue_manager: queue_manager_name(queue_manager).ok()?,
+        reply_to,
+        needs_extension: Extension::is_needed(descriptor),
         options: *options,
         priority: descriptor.priority,
         persistence: descriptor.persistence,
@@ -138,7 +163,7 @@ fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> 
         data_bytes,
         property_bytes: measure.property_bytes,
         has_compatible_properties: measure.is_compatible,
-        extras: extras(descriptor, data_bytes, measure, context),
+        extras: extras(descriptor, data_bytes, measure),
         refusal: measured.err(),
         place: None,
     }))
@@ -148,7 +173,6 @@ fn extras(
     descriptor: &MessageDescriptor,
     data_bytes: u32,
     measure: content::Measure,
-    context: &Context,
 ) -> Option<Arc<Extras>> {
     let group = (descriptor.is_in_group() || descriptor.is_segment()).then(|| Group {
         id: descriptor.group_id,
@@ -157,16 +181,15 @@ fn extras(
         flags: descriptor.msg_flags,
         data_bytes: data_bytes - measure.property_bytes,
     });
-    let wanted_reports = descriptor.wants_report().then(|| WantedReports {
-        options: descriptor.report,
+    // A message that is on its way, or is dead, neither arrives nor is delivered.
+    let is_wrapped = [Transit::FORMAT, Transit::DEAD_FORMAT].contains(&descriptor.format);
+    let unearned = mq::MQRO_COA_WITH_FULL_DATA | mq::MQRO_COD_WITH_FULL_DATA;
+    let wanted_reports = descriptor.wants_report().then_some(WantedReports {
+        options: if is_wrapped { descriptor.report & !unearned } else { descriptor.report },
         header_bytes: measure.header_bytes,
-        // No other queue manager can be reached, so such a report is dropped, with a line in the log.
-        reply_to: if descriptor.reply_to_q_mgr == context.queue_manager {
-            descriptor.reply_to_q
-        } else {
-            Text::BLANK
-        },
+        reply_to: descriptor.reply_to_q,
+        reply_to_manager: descriptor.reply_to_q_mgr,
     });
     (group.is_some() || wanted_reports.is_some())
-        .then(|| Arc::new(Extras { group, wanted_reports, report: None }))
+        .then(|| Arc::new(Extras { group, wanted_reports, ..Extras::default() }))
 }

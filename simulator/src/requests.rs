@@ -96,6 +96,7 @@ impl Request {
         match *self {
             Self::Open(queue) => Call::Open(controller::Open {
                 queue: name(queue),
+                queue_manager: None,
                 options: OpenOptions::INPUT_SHARED | OpenOptions::BROWSE | OpenOptions::OUTPUT,
                 dynamic_name: String::new(),
                 selector: None,
@@ -131,6 +132,9 @@ impl Put {
     fn call(&self, place: Option<Place>) -> controller::Put {
         controller::Put {
             target: self.handle.map_or_else(|| Target::Name(name(self.queue)), Target::Handle),
+            queue_manager: None,
+            reply_to: None,
+            needs_extension: false,
             options: if self.syncpoint { PutOptions::SYNCPOINT } else { PutOptions::NO_SYNCPOINT },
             priority: self.priority.into(),
             persistence: self.persistent.into(),

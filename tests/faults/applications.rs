@@ -75,8 +75,13 @@ impl Rogue {
         let options = OpenOptions::INPUT_SHARED | OpenOptions::OUTPUT;
         self.send(
             Kind::OPEN,
-            link::Open { options, queue: Text::truncating(QUEUE), dynamic_name: Text::BLANK }
-                .as_bytes(),
+            link::Open {
+                options,
+                queue: Text::truncating(QUEUE),
+                queue_manager: Text::BLANK,
+                dynamic_name: Text::BLANK,
+            }
+            .as_bytes(),
         );
         link::Opened::read_from_bytes(&self.receive().unwrap().1).unwrap().handle
     }

@@ -25,13 +25,14 @@ const JANITOR: &str = r#"read -r _; PAIRMQ_HOME="$1" "$2" -p "$3"; rm -rf "$1""#
 pub struct Scratch {
     executables: PathBuf,
     environment: Vec<(OsString, OsString)>,
+    name: String,
     folder: Folder,
     janitor: Child,
     home: TempDir,
 }
 
 impl Scratch {
-    /// The queue manager's name.
+    /// The queue manager's name, unless another is chosen.
     pub const NAME: &str = "QM1";
 
     /// A queue manager that is created, started and protected.
@@ -48,12 +49,21 @@ impl Scratch {
     }
 
     pub fn new_in(parent: &Path, executables: &Path) -> io::Result<Self> {
+        Self::named_in(Self::NAME, parent, executables)
+    }
+
+    /// An empty home for a queue manager of this name.
+    pub fn named(name: &str, executables: &Path) -> io::Result<Self> {
+        Self::named_in(name, &env::temp_dir(), executables)
+    }
+
+    pub fn named_in(name: &str, parent: &Path, executables: &Path) -> io::Result<Self> {
         let home = TempDir::with_prefix_in("pairmq-", parent)
             .step(format_args!("make a home in {}", parent.display()))?;
-        let folder = Home::at(home.path())?.folder(Self::NAME.parse().map_err(io::Error::other)?);
+        let folder = Home::at(home.path())?.folder(name.parse().map_err(io::Error::other)?);
         let janitor = Command::new("/bin/sh")
             .args(["-c", JANITOR, "janitor"])
-            .args([home.path(), &executables.join("endmqm"), Path::new(Self::NAME)])
+            .args([home.path(), &executables.join("endmqm"), Path::new(name)])
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -61,12 +71,23 @@ impl Scratch {
             .spawn()
             .step("run /bin/sh")?;
         let executables = executables.to_owned();
-        Ok(Self { executables, environment: Vec::new(), folder, janitor, home })
+        Ok(Self {
+            executables,
+            environment: Vec::new(),
+            name: name.to_owned(),
+            folder,
+            janitor,
+            home,
+        })
     }
 
     /// Sets a variable for every later command, and so for a later start.
     pub fn set_variable(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
         self.environment.push((name.into(), value.into()));
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     pub fn home(&self) -> &Path {
@@ -98,29 +119,29 @@ impl Scratch {
 
     /// `flags` are `crtmqm`'s.
     pub fn create(&self, flags: &[&str]) -> io::Result<()> {
-        self.run("crtmqm", &[flags, &[Self::NAME]].concat()).map(drop)
+        self.run("crtmqm", &[flags, &[self.name()]].concat()).map(drop)
     }
 
     pub fn start(&self) -> io::Result<()> {
-        self.run("strmqm", &[Self::NAME]).map(drop)
+        self.run("strmqm", &[self.name()]).map(drop)
     }
 
     /// `flag` is one of `endmqm`'s, such as `-i`.
     pub fn end(&self, flag: &str) -> io::Result<()> {
-        self.run("endmqm", &[flag, Self::NAME]).map(drop)
+        self.run("endmqm", &[flag, self.name()]).map(drop)
     }
 
     pub fn connect(&self) -> Result<Connection, client::Error> {
-        Connection::connect_in(self.home(), Self::NAME)
+        Connection::connect_in(self.home(), self.name())
     }
 
     /// Runs one MQSC command that must succeed, and returns its response.
     pub fn mqsc(&self, command: &str) -> io::Result<String> {
-        run_mqsc(self.home(), Self::NAME, command)
+        run_mqsc(self.home(), self.name(), command)
     }
 
     pub fn workload(&self, plan: Plan) -> io::Result<Workload> {
-        Workload::start(self.home(), Self::NAME, plan)
+        Workload::start(self.home(), self.name(), plan)
     }
 
     pub fn status(&self) -> io::Result<Status> {

@@ -2,12 +2,16 @@
 //! It does no I/O, reads no clock, and never panics on what a program sent.
 
 mod convert;
+mod envelope;
+mod extension;
 mod order;
 mod properties;
 mod report;
 mod selector;
 
 pub use convert::{Charset, Converted, convert_message, convert_text, convert_text_within};
+pub use envelope::Transit;
+pub use extension::{Extension, Grouping};
 pub use properties::{
     MAX_NAME_BYTES, MAX_NAME_PARTS, MAX_PROPERTIES, Measure, Properties, Property,
     PropertyDescriptor, Value, ValueType, attach, detach, measure,

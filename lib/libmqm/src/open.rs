@@ -35,7 +35,7 @@ pub fn open(
             object.set(|it| &it.ObjectName, transmute!(opened.name));
             object.set(|it| &it.ObjectQMgrName, transmute!(entry.queue_manager));
         }
-        write_resolved(&entry, &object, opened.resolved_name);
+        write_resolved(&object, opened.resolved_name, opened.resolved_queue_manager);
     }
     Ok(None)
 }
@@ -62,12 +62,12 @@ pub fn request(entry: &Entry, object: &MQOD, options: OpenOptions) -> Result<Ope
 }
 
 /// Tells the caller which queue its MQOD led to.
-pub fn write_resolved(entry: &Entry, object: &Versioned<MQOD>, queue: Text<48>) {
+pub fn write_resolved(object: &Versioned<MQOD>, queue: Text<48>, queue_manager: Text<48>) {
     object.set(|it| &it.KnownDestCount, 1);
     object.set(|it| &it.UnknownDestCount, 0);
     object.set(|it| &it.InvalidDestCount, 0);
     object.set(|it| &it.ResolvedQName, transmute!(queue));
-    object.set(|it| &it.ResolvedQMgrName, transmute!(entry.queue_manager));
+    object.set(|it| &it.ResolvedQMgrName, transmute!(queue_manager));
     object.set(|it| &it.ResolvedType, mq::MQOT_Q);
 }
 

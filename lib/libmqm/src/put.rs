@@ -41,7 +41,7 @@ pub fn put1(
     let placed = place(&entry, descriptor, options, buffer, |connection, fields, put, data| {
         connection.put1_with(&request, fields, put, data)
     })?;
-    open::write_resolved(&entry, &object, placed.resolved_name);
+    open::write_resolved(&object, placed.resolved_name, placed.resolved_queue_manager);
     Ok(placed.warning)
 }
 
@@ -91,6 +91,6 @@ fn place(
     options.set(|it| &it.UnknownDestCount, 0);
     options.set(|it| &it.InvalidDestCount, 0);
     options.set(|it| &it.ResolvedQName, transmute!(placed.resolved_name));
-    options.set(|it| &it.ResolvedQMgrName, transmute!(entry.queue_manager));
+    options.set(|it| &it.ResolvedQMgrName, transmute!(placed.resolved_queue_manager));
     Ok(placed)
 }

@@ -12,7 +12,7 @@ mod reason;
 
 pub use attribute::Attribute;
 pub use descriptor::{Context, Id, MessageDescriptor, Text};
-pub use name::{NameError, QueueManagerName, QueueName};
+pub use name::{ChannelName, NameError, QueueManagerName, QueueName};
 pub use options::{CloseOptions, GetOptions, OpenOptions, PutOptions};
 pub use reason::Reason;
 

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use mqi::{
-    Attribute, CloseOptions, CommandOutcome, GetOptions, Id, OpenOptions, PutOptions, QueueName,
-    Reason,
+    Attribute, CloseOptions, CommandOutcome, GetOptions, Id, OpenOptions, PutOptions,
+    QueueManagerName, QueueName, Reason,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
-use crate::message::{Extras, Report};
+use crate::message::{Envelope, Extras, Report};
 use crate::settings::Settings;
 use crate::stored::Key;
 
@@ -121,6 +121,7 @@ messages! {
 
     pub struct Open {
         pub queue: QueueName,
+        pub queue_manager: Option<QueueManagerName>,
         pub options: OpenOptions,
         /// For a model: the new queue's name, or its start and a `*`.
         pub dynamic_name: String,
@@ -135,6 +136,12 @@ messages! {
 
     pub struct Put {
         pub target: Target,
+        /// Of a put1's queue.
+        pub queue_manager: Option<QueueManagerName>,
+        /// A ReplyToQ that came with no queue manager, and so may be an alias.
+        pub reply_to: Option<QueueName>,
+        /// A version 1 MQMD would lose some of its descriptor.
+        pub needs_extension: bool,
         pub options: PutOptions,
         pub priority: i32,
         pub persistence: i32,
@@ -222,6 +229,8 @@ messages! {
         pub handle: HandleId,
         pub name: QueueName,
         pub resolved: QueueName,
+        /// None for this one.
+        pub resolved_manager: Option<QueueManagerName>,
         pub puts_async: bool,
         pub reads_ahead: bool,
     }
@@ -236,8 +245,9 @@ messages! {
 
     #[derive(Copy)]
     pub struct Receipt {
-        /// The queue behind an alias.
+        /// The queue behind an alias or a remote queue's definition.
         pub resolved: Option<QueueName>,
+        pub resolved_manager: Option<QueueManagerName>,
         pub warning: Reason,
         pub msg_id: Id,
         pub correl_id: Id,
@@ -245,7 +255,6 @@ messages! {
     }
 
     /// A body, and the descriptor fields that only the controller knows.
-    #[derive(Copy)]
     pub struct Delivery {
         pub warning: Reason,
         pub body: Extent,
@@ -259,6 +268,7 @@ messages! {
         pub began_unit: bool,
         pub token: Token,
         pub report: Option<Report>,
+        pub envelope: Option<Box<Envelope>>,
         pub msg_id: Id,
         pub correl_id: Id,
         pub priority: u8,
@@ -281,6 +291,8 @@ messages! {
         Now,
         /// With the body written into this arena.
         Into(ArenaId),
+        /// With what its reply-to alias stands for.
+        ReplyingTo(QueueName, QueueManagerName),
         /// In a moment, when the journal or a cache manager has caught up.
         Soon,
     }

@@ -91,6 +91,7 @@ layouts! {
     pub struct Open {
         pub options: OpenOptions,
         pub queue: Text<48>,
+        pub queue_manager: Text<48>,
         pub dynamic_name: Text<48>,
     }
 
@@ -99,6 +100,8 @@ layouts! {
         pub flags: u32,
         pub name: Text<48>,
         pub resolved: Text<48>,
+        /// Blank for the one that is connected to.
+        pub resolved_manager: Text<48>,
     }
 
     pub struct Close {
@@ -126,6 +129,7 @@ layouts! {
         pub handle: HandleId,
         pub options: PutOptions,
         pub queue: Text<48>,
+        pub queue_manager: Text<48>,
         pub descriptor: MessageDescriptor,
     }
 
@@ -159,8 +163,9 @@ layouts! {
         pub put_unix_ms: i64,
         pub msg_id: Id,
         pub correl_id: Id,
-        /// Blank unless the put named an alias.
+        /// Both are blank if the put named a local queue.
         pub resolved: Text<48>,
+        pub resolved_manager: Text<48>,
     }
 
     /// As much of the data follows as the buffer takes, or all if properties are to be taken out.

@@ -1,7 +1,7 @@
-//! What few messages have: a place in a group, a wish for reports, or being a report. The
-//! controller needs these to match and to report, and the journal stores them in these layouts.
+//! What few messages have: a place in a group, a wish for reports, being a report, or a
+//! destination. The controller needs these, and the journal stores them in these layouts.
 
-use mqi::{Id, MessageDescriptor as Md, Text};
+use mqi::{Id, MessageDescriptor as Md, Reason, Text};
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
@@ -10,6 +10,7 @@ pub struct Extras {
     pub group: Option<Group>,
     pub wanted_reports: Option<WantedReports>,
     pub report: Option<Report>,
+    pub envelope: Option<Envelope>,
 }
 
 macro_rules! layouts {
@@ -37,6 +38,7 @@ layouts! {
         /// The headers in front of the data, which a report with data keeps whole.
         pub header_bytes: u32,
         pub reply_to: Text<48>,
+        pub reply_to_manager: Text<48>,
     }
 
     /// A report's body is the start of its original's, and is made into a report on delivery.
@@ -44,6 +46,36 @@ layouts! {
         pub feedback: i32,
         pub original_bytes: u32,
         pub unix_ms: i64,
+    }
+
+    /// Where a message on a transmission queue or the dead-letter queue is, or was, bound for.
+    pub struct Envelope {
+        pub queue: Text<48>,
+        /// Blank for whichever receives it.
+        pub queue_manager: Text<48>,
+        /// The application's. A transmission queue knows the message by another.
+        pub correl_id: Id,
+        pub unix_ms: i64,
+        /// Why it could not get there. None while it is on its way.
+        pub dead_reason: Reason,
+        /// How a cluster may choose for it again. 0 is not at all.
+        pub binding: u32,
+        /// The headers that a get sees in front of the data.
+        pub header_bytes: u32,
+        pub reserved: u32,
+    }
+}
+
+impl Envelope {
+    /// An MQXQH.
+    pub const PLAIN_BYTES: u32 = 428;
+    /// An MQXQH and an MQMDE.
+    pub const EXTENDED_BYTES: u32 = Self::PLAIN_BYTES + 72;
+    /// An MQDLH.
+    pub const DEAD_BYTES: u32 = 172;
+
+    pub fn is_dead(&self) -> bool {
+        self.dead_reason != Reason::NONE
     }
 }
 

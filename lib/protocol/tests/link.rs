@@ -62,16 +62,22 @@ fn the_header_and_its_kinds() {
 #[test]
 fn requests() {
     let (handle, queue, application) = (HandleId(7), Text::truncating("Q"), Text::truncating("a"));
+    let queue_manager = Text::truncating("M");
     check(Attach { link_number: 2, may_create: 1, application }, "02000000 01000000 61 20*27");
     check(
-        Open { options: OpenOptions::OUTPUT, queue, dynamic_name: Text::truncating("*") },
-        "10000000 51 20*47 2a 20*47",
+        Open {
+            options: OpenOptions::OUTPUT,
+            queue,
+            queue_manager,
+            dynamic_name: Text::truncating("*"),
+        },
+        "10000000 51 20*47 4d 20*47 2a 20*47",
     );
     check(Close { handle, options: CloseOptions::DELETE }, "07000000 01000000");
     check(handle, "07000000");
     let descriptor = MessageDescriptor::default();
-    let put = Put { handle, options: PutOptions::SYNCPOINT, queue, descriptor };
-    check(put, &format!("07000000 02000000 51 20*47 {DESCRIPTOR}"));
+    let put = Put { handle, options: PutOptions::SYNCPOINT, queue, queue_manager, descriptor };
+    check(put, &format!("07000000 02000000 51 20*47 4d 20*47 {DESCRIPTOR}"));
     let (options, msg_id, correl_id) = (GetOptions::BROWSE_NEXT, Id([1; 24]), Id([2; 24]));
     let get = Get {
         token: TOKEN,
@@ -106,11 +112,26 @@ fn replies() {
     check(context, "4d 20*47 75 20*11 61 20*27 b8040000");
     let (warning, msg_id, correl_id) = (Reason(2049), Id([1; 24]), Id([2; 24]));
     let (name, resolved) = (Text::truncating("A"), Text::truncating("Q"));
-    let done = PutDone { warning, reserved: 0, put_unix_ms: 0x0102, msg_id, correl_id, resolved };
-    check(done, "01080000 00000000 0201000000000000 01*24 02*24 51 20*47");
+    let resolved_manager = Text::truncating("M");
+    let done = PutDone {
+        warning,
+        reserved: 0,
+        put_unix_ms: 0x0102,
+        msg_id,
+        correl_id,
+        resolved,
+        resolved_manager,
+    };
+    check(done, "01080000 00000000 0201000000000000 01*24 02*24 51 20*47 4d 20*47");
     check(
-        Opened { handle: HandleId(7), flags: Opened::READS_AHEAD, name, resolved },
-        "07000000 02000000 41 20*47 51 20*47",
+        Opened {
+            handle: HandleId(7),
+            flags: Opened::READS_AHEAD,
+            name,
+            resolved,
+            resolved_manager,
+        },
+        "07000000 02000000 41 20*47 51 20*47 4d 20*47",
     );
     check(
         Tally { warned: 1, failed: 2, reason: warning, queue: name },

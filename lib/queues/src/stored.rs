@@ -103,15 +103,17 @@ const HAS_COMPATIBLE_PROPERTIES: u16 = 1;
 const HAS_GROUP: u16 = 2;
 const HAS_WANTED_REPORTS: u16 = 4;
 const HAS_REPORT: u16 = 8;
+const HAS_ENVELOPE: u16 = 16;
 
 pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
-    let Extras { group, wanted_reports, report } =
+    let Extras { group, wanted_reports, report, envelope } =
         message.extras.as_deref().copied().unwrap_or_default();
     let parts = [
         (HAS_COMPATIBLE_PROPERTIES, message.has_compatible_properties.then_some(&[][..])),
         (HAS_GROUP, group.as_ref().map(IntoBytes::as_bytes)),
         (HAS_WANTED_REPORTS, wanted_reports.as_ref().map(IntoBytes::as_bytes)),
         (HAS_REPORT, report.as_ref().map(IntoBytes::as_bytes)),
+        (HAS_ENVELOPE, envelope.as_ref().map(IntoBytes::as_bytes)),
     ];
     let left_ms = message.expires_us.saturating_sub(now.steady_us).div_ceil(1000);
     let fixed = StoredMessage {
@@ -150,6 +152,7 @@ pub fn read_message(bytes: &[u8]) -> Read<Restored> {
         group: part(fixed.flags & HAS_GROUP != 0, &mut rest)?,
         wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
         report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
+        envelope: part(fixed.flags & HAS_ENVELOPE != 0, &mut rest)?,
     };
     let is_sound = rest.is_empty()
         && fixed.queued_priority <= MAX_PRIORITY
@@ -231,7 +234,14 @@ pub fn read_outcome(bytes: &[u8]) -> Read<(SyncId, Outcome)> {
         COMMITTED => Outcome::Committed,
         PUT => {
             let StoredReceipt { put_unix_ms, msg_id, correl_id, warning } = exactly(rest)?;
-            Outcome::Put(Receipt { warning, msg_id, correl_id, put_unix_ms, resolved: None })
+            Outcome::Put(Receipt {
+                warning,
+                msg_id,
+                correl_id,
+                put_unix_ms,
+                resolved: None,
+                resolved_manager: None,
+            })
         }
         TOOK => {
             let (sequence, message) = prefix(rest)?;
@@ -245,7 +255,7 @@ pub fn read_outcome(bytes: &[u8]) -> Read<(SyncId, Outcome)> {
 
 #[cfg(test)]
 mod tests {
-    use protocol::message::{Group, Report, WantedReports};
+    use protocol::message::{Envelope, Group, Report, WantedReports};
 
     use super::*;
 
@@ -285,8 +295,14 @@ mod tests {
         assert_eq!(hex(&counter(0x0102)), "01000000000000000201000000000000");
 
         let Message { msg_id, correl_id, .. } = plain();
-        let receipt =
-            Receipt { warning: Reason(0x801), msg_id, correl_id, put_unix_ms: 6, resolved: None };
+        let receipt = Receipt {
+            warning: Reason(0x801),
+            msg_id,
+            correl_id,
+            put_unix_ms: 6,
+            resolved: None,
+            resolved_manager: None,
+        };
         for (value, rest) in [
             (Outcome::Committed, "0100000000000000".to_owned()),
             (Outcome::Put(receipt), format!("02000000000000000600000000000000{ids}01080000")),
@@ -315,8 +331,19 @@ mod tests {
                 options: 5,
                 header_bytes: 6,
                 reply_to: Text::truncating("Q"),
+                reply_to_manager: Text::truncating("M"),
             }),
             report: Some(Report { feedback: 7, original_bytes: 8, unix_ms: 9 }),
+            envelope: Some(Envelope {
+                queue: Text::truncating("R"),
+                queue_manager: Text::truncating("N"),
+                correl_id: Id([0xDD; 24]),
+                unix_ms: 10,
+                dead_reason: Reason(11),
+                binding: 12,
+                header_bytes: 13,
+                reserved: 0,
+            }),
         };
         let rich = Message {
             property_bytes: 0x30,
@@ -326,12 +353,17 @@ mod tests {
         };
         let stored = message(&rich, 5, Now::default());
         let golden = [
-            "0f0030000000",
+            "1f0030000000",
             &"cc".repeat(24),
             "01000000020000000300000004000000",
             "050000000600000051",
             &"20".repeat(47),
+            "4d",
+            &"20".repeat(47),
             "07000000080000000900000000000000",
+            &["52", "4e", ""].join(&"20".repeat(47)),
+            &"dd".repeat(24),
+            "0a000000000000000b0000000c0000000d00000000000000",
         ];
         assert_eq!(hex(&stored[74..]), golden.concat());
         assert_eq!(read_message(&stored).unwrap().message(Sequence(9), 4, Now::default()), rich);

@@ -91,7 +91,7 @@ impl Model {
         let has_waited = self.call(id).progress == Progress::Waiting;
         let signals = options.has(GetOptions::SET_SIGNAL);
         match *reply {
-            Reply::Got(delivery) => {
+            Reply::Got(ref delivery) => {
                 let tag = arenas.tag_at(delivery.body);
                 let Some(message) = choices.iter().find(|it| it.put.tag == tag) else {
                     panic!("{id}'s {get:?} is given message {tag}, instead of {choices:?}")
@@ -122,7 +122,7 @@ impl Model {
         }
     }
 
-    fn deliver(&mut self, decided: Decided, get: Get, message: &Message, delivery: Delivery) {
+    fn deliver(&mut self, decided: Decided, get: Get, message: &Message, delivery: &Delivery) {
         let (id, put) = (decided.id, message.put);
         let warning = match get.options.has(GetOptions::ACCEPT_TRUNCATED_MSG) {
             _ if put.data_bytes <= get.buffer_bytes => Reason::NONE,

@@ -23,7 +23,10 @@ use crate::{Connection, Id, MessageDescriptor, OpenOptions, Reason, Text};
 
 pub struct Handle {
     options: OpenOptions,
+    /// The queue and the queue manager, as they were asked for.
+    asked: [Text<48>; 2],
     resolved_name: Text<48>,
+    resolved_manager: Text<48>,
     puts_async: bool,
     read_ahead: Option<ReadAhead>,
     /// Of the last message removed, with MQOO_SAVE_ALL_CONTEXT.

@@ -1,7 +1,7 @@
 //! MQOPEN and MQCLOSE.
 
 use content::Selector;
-use mqi::QueueName;
+use mqi::{NameError, QueueManagerName, QueueName};
 use protocol::ids::HandleId;
 use protocol::link::{self, Kind};
 use zerocopy::IntoBytes;
@@ -38,7 +38,7 @@ pub struct Open {
 }
 
 impl Open {
-    /// A local queue, an alias, or a model to make a dynamic queue from.
+    /// A local or remote queue, an alias, or a model to make a dynamic queue from.
     pub fn new(queue: &str, options: OpenOptions) -> Self {
         Self { queue: Some(queue.trim_end().to_owned()), ..Self::queue_manager(options) }
     }
@@ -49,7 +49,7 @@ impl Open {
         Self { queue: None, options, queue_manager, dynamic_name: "AMQ.*".to_owned(), selector }
     }
 
-    /// The queue manager that has the object. Any but the one connected to fails with 2087.
+    /// The queue manager that has the object. With no way to it, the open fails with 2087.
     pub fn on_queue_manager(self, name: &str) -> Self {
         Self { queue_manager: name.trim_end().to_owned(), ..self }
     }
@@ -64,13 +64,17 @@ impl Open {
         Self { selector: text.trim().to_owned(), ..self }
     }
 
-    pub(super) fn queue_field(&self, connection: &Connection) -> Result<Text<48>, Error> {
-        if !["", connection.queue_manager_name()].contains(&self.queue_manager.as_str()) {
-            return Err(Reason::UNKNOWN_REMOTE_Q_MGR.into());
-        }
+    /// The queue and the queue manager.
+    pub(super) fn fields(&self) -> Result<[Text<48>; 2], Error> {
+        let queue_manager = match self.queue_manager.parse::<QueueManagerName>() {
+            Ok(name) => name.field(),
+            Err(NameError::Empty) => Text::BLANK,
+            Err(error) => return Err(Error::because(Reason::UNKNOWN_REMOTE_Q_MGR, error)),
+        };
         let name =
             self.queue.as_deref().ok_or(Reason::OPTION_NOT_VALID_FOR_TYPE)?.parse::<QueueName>();
-        Ok(name.map_err(|error| Error::because(Reason::UNKNOWN_OBJECT_NAME, error))?.field())
+        let name = name.map_err(|error| Error::because(Reason::UNKNOWN_OBJECT_NAME, error))?;
+        Ok([name.field(), queue_manager])
     }
 }
 
@@ -82,8 +86,10 @@ pub struct Opened {
     pub queue: Queue,
     /// The name that was opened, or that of the dynamic queue.
     pub name: Text<48>,
-    /// The local queue that it leads to.
+    /// The queue that it leads to.
     pub resolved_name: Text<48>,
+    /// The queue manager which has that queue.
+    pub resolved_queue_manager: Text<48>,
 }
 
 impl Connection {
@@ -104,17 +110,21 @@ impl Connection {
         }
         // A name that is too long must fail if it is used, not be cut to fit.
         let dynamic_name = if open.dynamic_name.len() > 48 { "" } else { &open.dynamic_name };
+        let [queue, queue_manager] = open.fields()?;
         let request = link::Open {
             options,
-            queue: open.queue_field(self)?,
+            queue,
+            queue_manager,
             dynamic_name: Text::truncating(dynamic_name),
         };
-        let link::Opened { handle, flags, name, resolved } = self
+        let link::Opened { handle, flags, name, resolved, resolved_manager } = self
             .call((Kind::OPEN, Kind::OPENED), [request.as_bytes(), open.selector.as_bytes(), &[]])?
             .fixed;
         let state = Handle {
             options,
+            asked: [name, queue_manager],
             resolved_name: resolved,
+            resolved_manager,
             puts_async: flags & link::Opened::PUTS_ASYNC != 0,
             read_ahead: (flags & link::Opened::READS_AHEAD != 0).then(Default::default),
             saved_context: None,
@@ -124,7 +134,16 @@ impl Connection {
             beyond_cursor: None,
         };
         self.handles.insert(handle, state);
-        Ok(Opened { queue: Queue(handle), name, resolved_name: resolved })
+        Ok(Opened {
+            queue: Queue(handle),
+            name,
+            resolved_name: resolved,
+            resolved_queue_manager: self.or_own_name(resolved_manager),
+        })
+    }
+
+    pub(super) fn or_own_name(&self, queue_manager: Text<48>) -> Text<48> {
+        if queue_manager == Text::BLANK { self.context.queue_manager } else { queue_manager }
     }
 
     fn open_manager(&mut self, options: OpenOptions) -> Result<Opened, Error> {
@@ -144,6 +163,7 @@ impl Connection {
             queue: Queue(HandleId::MANAGER),
             name: self.context.queue_manager,
             resolved_name: Text::BLANK,
+            resolved_queue_manager: self.context.queue_manager,
         })
     }
 

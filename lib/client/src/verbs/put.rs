@@ -3,6 +3,7 @@
 use libmqm_sys as mq;
 use protocol::ids::HandleId;
 use protocol::link::{self, Kind};
+use protocol::message::Envelope;
 use zerocopy::IntoBytes;
 
 use super::order::Order;
@@ -47,8 +48,10 @@ impl<'a> Put<'a> {
 pub struct Placed {
     /// 2049 if the priority was above the highest.
     pub warning: Option<Reason>,
-    /// The local queue that the message went to.
+    /// The queue that the message is for.
     pub resolved_name: Text<48>,
+    /// The queue manager which has that queue.
+    pub resolved_queue_manager: Text<48>,
 }
 
 /// How the asynchronous puts since the last asking went.
@@ -65,8 +68,8 @@ pub struct AsyncStatus {
     pub first: Option<(Reason, Text<48>)>,
 }
 
-/// A handle and the queue that it leads to, or for a put1 no handle and the queue that it names.
-type Target = (HandleId, Text<48>);
+/// A handle, or none for a put1, and the queue and queue manager that were asked for.
+type Target = (HandleId, [Text<48>; 2]);
 
 impl Connection {
     /// Puts a message (MQPUT), and writes its identifiers and context into `descriptor`.
@@ -107,7 +110,7 @@ impl Connection {
             return Err(Reason::NOT_OPEN_FOR_OUTPUT.into());
         }
         handle.options.check_context(put.options)?;
-        let (mut put, mut sent, target) = (*put, *descriptor, (queue.0, handle.resolved_name));
+        let (mut put, mut sent, target) = (*put, *descriptor, (queue.0, handle.asked));
         if handle.puts_async && !put.options.has(PutOptions::SYNC_RESPONSE) {
             put.options = put.options | PutOptions::ASYNC_RESPONSE;
         }
@@ -133,7 +136,7 @@ impl Connection {
         if put.options.has(PutOptions::LOGICAL_ORDER) {
             return Err(Reason::OPTIONS_ERROR.into());
         }
-        let (mut sent, target) = (*descriptor, (HandleId::default(), open.queue_field(self)?));
+        let (mut sent, target) = (*descriptor, (HandleId::default(), open.fields()?));
         Order::default().place(&mut sent, false, false, || self.ids.next())?;
         let placed = self.put_to(target, &mut sent, put, data)?;
         *descriptor = Md { msg_flags: descriptor.msg_flags, ..sent };
@@ -166,6 +169,7 @@ impl Connection {
         if descriptor.is_segment()
             && descriptor.msg_flags & Md::LAST_SEGMENT == 0
             && data.is_empty()
+            && descriptor.msg_type != mq::MQMT_REPORT
         {
             return Err(Reason::SEGMENT_LENGTH_ZERO.into());
         }
@@ -228,13 +232,18 @@ impl Connection {
     /// One physical message.
     fn send(
         &mut self,
-        (handle, queue): Target,
+        (handle, [queue, queue_manager]): Target,
         descriptor: &mut Md,
         put: &Put,
         data: &[u8],
     ) -> Result<Placed, Error> {
-        let mut request =
-            link::Put { handle, options: put.options, queue, descriptor: *descriptor };
+        let mut request = link::Put {
+            handle,
+            options: put.options,
+            queue,
+            queue_manager,
+            descriptor: *descriptor,
+        };
         // A logical message's properties are in its first segment. In another they would be data.
         let is_first = !descriptor.is_segment() || descriptor.offset == 0;
         let (header, replaced_bytes) =
@@ -254,8 +263,13 @@ impl Connection {
         };
         (descriptor.msg_id, descriptor.correl_id) = (done.msg_id, done.correl_id);
         self.context.stamp(descriptor, put.options, done.put_unix_ms);
-        let resolved_name = if done.resolved == Text::BLANK { queue } else { done.resolved };
-        Ok(Placed { warning: warning(done.warning), resolved_name })
+        let (resolved_name, manager) = match self.handles.get(&handle) {
+            _ if done.resolved != Text::BLANK => (done.resolved, done.resolved_manager),
+            Some(handle) => (handle.resolved_name, handle.resolved_manager),
+            None => (queue, queue_manager),
+        };
+        let resolved_queue_manager = self.or_own_name(manager);
+        Ok(Placed { warning: warning(done.warning), resolved_name, resolved_queue_manager })
     }
 
     fn post_put(
@@ -283,6 +297,7 @@ impl Connection {
             msg_id,
             correl_id,
             resolved: Text::BLANK,
+            resolved_manager: Text::BLANK,
         })
     }
 
@@ -339,10 +354,16 @@ impl Connection {
         result
     }
 
-    /// The lesser of the queue's MAXMSGL and the queue manager's.
-    fn longest_message(&mut self, queue: Text<48>) -> Result<usize, Error> {
-        let named = self.open_with(&Open::new(&queue.to_string(), OpenOptions::INQUIRE))?;
-        self.close(named.queue)?;
+    /// The lesser of the local queue's MAXMSGL and the queue manager's, less any MQXQH.
+    fn longest_message(&mut self, [queue, manager]: [Text<48>; 2]) -> Result<usize, Error> {
+        let mut resolve = |options: OpenOptions| {
+            let open = Open::new(&queue.to_string(), OpenOptions::OUTPUT | options);
+            let opened = self.open_with(&open.on_queue_manager(&manager.to_string()))?;
+            self.close(opened.queue).map(|()| opened)
+        };
+        let (end, named) = (resolve(OpenOptions::NONE)?, resolve(OpenOptions::RESOLVE_LOCAL_Q)?);
+        let is_remote = end.resolved_queue_manager != named.resolved_queue_manager;
+        let header_bytes = if is_remote { Envelope::EXTENDED_BYTES as usize } else { 0 };
         let mut longest = MAX_MESSAGE_BYTES;
         let local = Open::new(&named.resolved_name.to_string(), OpenOptions::INQUIRE);
         for object in [local, Open::queue_manager(OpenOptions::INQUIRE)] {
@@ -353,7 +374,7 @@ impl Connection {
                 longest = longest.min(bytes.try_into().unwrap_or(0));
             }
         }
-        Ok(longest)
+        Ok(longest.saturating_sub(header_bytes))
     }
 }
 

@@ -12,11 +12,15 @@ impl Turn<'_> {
     /// The followers lie in the first message's lease, so that the reply pins only that one.
     pub(super) fn batch(&mut self, caller: Caller, get: &Get, slot: Slot, got: Delivery) -> Reply {
         let (state, first) = (self.state, self.state.message(slot));
+        let room = self.room_for_followers(caller, get, &got);
         let (mut batch, mut last) = (vec![got], slot);
         let behind = state.matching(first.queue, (get.msg_id, get.correl_id), first.rank().next());
-        for (slot, message) in behind.take(self.room_for_followers(caller, get, &got)) {
+        for (slot, message) in behind.take(room) {
             // A decision can make only one report.
-            let may_report = message.extras.as_ref().is_some_and(|it| it.wanted_reports.is_some());
+            let may_report = message
+                .extras
+                .as_ref()
+                .is_some_and(|it| it.wanted_reports.is_some() && it.envelope.is_none());
             let follows =
                 message.place.lease == first.place.lease && !may_report && !self.is_stale(message);
             let Some(body) =

@@ -89,10 +89,12 @@ impl Turn<'_> {
             delivery.began_unit = in_unit;
         }
         let is_taken = delivery.warning != Reason::TRUNCATED_MSG_FAILED && !options.is_browse();
+        let is_too_long = delivery.warning == Reason::TRUNCATED_MSG_FAILED;
+        let batch_head = (get.followers > 0 && !is_too_long).then(|| delivery.clone());
         let mut answer =
             Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot, is_taken)) };
 
-        if delivery.warning == Reason::TRUNCATED_MSG_FAILED {
+        if is_too_long {
             // The message and the cursor stay, for a get with a longer buffer.
         } else if options.is_browse() {
             self.browse(caller, get, slot);
@@ -110,7 +112,7 @@ impl Turn<'_> {
             self.discard(slot);
             self.report(Occasion::Delivery, message, body, None);
         }
-        if get.followers > 0 && delivery.warning != Reason::TRUNCATED_MSG_FAILED {
+        if let Some(delivery) = batch_head {
             answer.reply = self.batch(caller, get, slot, delivery);
         }
         self.answer(caller, answer);
@@ -134,7 +136,7 @@ impl Turn<'_> {
     pub(super) fn take_in_unit(&mut self, caller: Caller, slot: Slot, body: Extent) {
         let message = self.state.message(slot);
         self.set_status(slot, Status::GotBy(caller.slot));
-        if message.persistent {
+        if message.persistent && message.envelope().is_none() {
             // Stored now, so that a crash counts as a backout too.
             let backout_count = message.backout_count.saturating_add(1);
             self.unhurried.push(self.store(&Message { backout_count, ..message.clone() }));
@@ -197,9 +199,12 @@ impl Turn<'_> {
         let presentation = self.presentation(caller, get, message);
         let hidden_bytes =
             if presentation == Presentation::AsStored { 0 } else { message.property_bytes };
-        let own_bytes = u64::from(body.bytes - DESCRIPTOR_BYTES - hidden_bytes);
+        let envelope = message.envelope().copied().map(Box::new);
+        let header_bytes = envelope.as_ref().map_or(0, |envelope| envelope.header_bytes);
+        let own_bytes = u64::from(header_bytes + body.bytes - DESCRIPTOR_BYTES - hidden_bytes);
         let first_segment = message
             .group()
+            .filter(|_| envelope.is_none())
             .filter(|it| options.has(GetOptions::COMPLETE_MSG) && !it.ends_message());
         let later_bytes = first_segment.and_then(|first| state.bytes_after(message.queue, first));
         let data_bytes = u32::try_from(own_bytes + later_bytes.unwrap_or(0)).unwrap_or(u32::MAX);
@@ -226,11 +231,12 @@ impl Turn<'_> {
                 at => (at - self.now.steady_us).div_ceil(TENTH_US).try_into().unwrap_or(i32::MAX),
             },
             report: message.extras.as_ref().and_then(|extras| extras.report),
+            envelope,
         }
     }
 
     fn presentation(&self, caller: Caller, get: &Get, message: &Message) -> Presentation {
-        if message.property_bytes == 0 {
+        if message.property_bytes == 0 || message.envelope().is_some() {
             return Presentation::AsStored;
         }
         let named = self.state.handles[&(caller.slot, get.handle)].named;

@@ -1,40 +1,24 @@
 //! Opening and closing queues, by way of aliases and models.
 
-use mqi::{CloseOptions, OpenOptions, QueueName, Reason};
+use mqi::{CloseOptions, OpenOptions, QueueManagerName, QueueName, Reason};
 use mqsc::ObjectType;
 use protocol::controller::{Open, Opened, Reply};
 use protocol::ids::HandleId;
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
-use crate::State;
+use super::routing::Asker;
 use crate::creation::{ALTERED, CREATED, stamp};
 use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::handle::Handle;
 use crate::state::queue::{Definition, Lifetime, Queue, Settings};
+use crate::state::route::Route;
 
 /// An MQHOBJ is a positive 32-bit number, and the highest is the queue manager's.
 const HANDLE_IDS: u64 = HandleId::MANAGER.0 as u64 - 1;
 /// As much of a dynamic queue's name as its pattern may give before the `*`.
 const DYNAMIC_PREFIX_BYTES: usize = 32;
-
-impl State {
-    /// The object with this name, and the local queue that it leads to.
-    pub(super) fn resolve(&self, name: QueueName) -> Result<(Slot, Slot), Reason> {
-        let (named, object) = self.queues.named(name).ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
-        match object.object_type() {
-            ObjectType::LocalQueue => Ok((named, named)),
-            ObjectType::AliasQueue => {
-                let target = object.settings.target.and_then(|target| self.queues.named(target));
-                let (local, queue) = target.ok_or(Reason::UNKNOWN_ALIAS_BASE_Q)?;
-                let is_local = queue.object_type() == ObjectType::LocalQueue;
-                ensure(is_local, Reason::ALIAS_BASE_Q_TYPE_ERROR).map(|()| (named, local))
-            }
-            _ => Err(Reason::Q_TYPE_ERROR),
-        }
-    }
-}
 
 impl<'a> Turn<'a> {
     pub(super) fn open(&mut self, caller: Caller, open: Open) -> Handled {
@@ -45,17 +29,18 @@ impl<'a> Turn<'a> {
         ensure(open_handles < state.limits.handles, Reason::HANDLE_NOT_AVAILABLE)?;
         if let Some((_, model)) = state.queues.named(open.queue)
             && model.object_type() == ObjectType::ModelQueue
+            && open.queue_manager.is_none_or(|name| state.is_own_name(name))
         {
             return self.open_dynamic(caller, open, model);
         }
-        let (named, local) = state.resolve(open.queue)?;
-        let queue = &state.queues.slab[local];
-        let handle = Handle::new((named, local), open, &queue.settings);
+        let route = self.resolve(Asker::Open(caller, options), open.queue, open.queue_manager)?;
+        let (object, queue) = (&state.queues.slab[route.named], &state.queues.slab[route.queue]);
+        let wants_local = options.has(OpenOptions::RESOLVE_LOCAL_Q);
+        let names = (open.queue, state.resolved_names(&route, wants_local));
+        let handle = Handle::new(route, open, &queue.settings);
         let rivals =
             if handle.exclusive { queue.users.inputs } else { queue.users.exclusive_inputs };
         ensure(!options.is_input() || rivals == 0, Reason::OBJECT_IN_USE)?;
-        let object = &state.queues.slab[named];
-        let names = (object.definition.name, queue.definition.name);
         let reply = self.add_handle(caller, handle, names, &object.settings);
         self.answer(caller, reply);
         Ok(())
@@ -82,8 +67,9 @@ impl<'a> Turn<'a> {
         }
         let slot = queues.slab.free_slot();
         let saved = self.save_queue(slot, Definition { id, name, attributes, deleted: false });
-        let handle = Handle { is_creator: true, ..Handle::new((slot, slot), open, &settings) };
-        let reply = self.add_handle(caller, handle, (name, name), &settings);
+        let handle =
+            Handle { is_creator: true, ..Handle::new(Route::local(slot), open, &settings) };
+        let reply = self.add_handle(caller, handle, (name, (name, None)), &settings);
         self.answer_when_durable(caller, saved, reply);
         Ok(())
     }
@@ -92,7 +78,7 @@ impl<'a> Turn<'a> {
         &mut self,
         caller: Caller,
         handle: Handle,
-        (name, resolved): (QueueName, QueueName),
+        (name, (resolved, resolved_manager)): (QueueName, (QueueName, Option<QueueManagerName>)),
         named: &Settings,
     ) -> Reply {
         // Numbered after the request, so that a closed handle's number is not soon used again.
@@ -110,7 +96,14 @@ impl<'a> Turn<'a> {
         let reads_ahead = reads_ahead && handle.selector.is_none();
         self.record(Change::Handle(caller.slot, id, Some(handle)));
         let puts_async = named.default_async;
-        Reply::Opened(Opened { handle: id, name, resolved, puts_async, reads_ahead })
+        Reply::Opened(Opened {
+            handle: id,
+            name,
+            resolved,
+            resolved_manager,
+            puts_async,
+            reads_ahead,
+        })
     }
 
     pub(super) fn close(&mut self, caller: Caller, id: HandleId, options: CloseOptions) -> Handled {

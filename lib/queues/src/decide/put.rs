@@ -5,15 +5,18 @@ use protocol::controller::{
     Again, DESCRIPTOR_BYTES, Demand, Extent, Operation, Place, Put, Receipt, Reply, Target,
 };
 use protocol::ids::{ArenaId, ProcessId, Sequence};
+use protocol::message::Envelope;
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal, ensure};
 use super::reports::Occasion;
+use super::routing::Asker;
 use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::connection::{AfterSync, CallState};
 use crate::state::message::{Message, NEVER, Status};
 use crate::state::queue::Lifetime;
+use crate::state::route::Route;
 use crate::state::space::Holder;
 use crate::state::tombstone::Outcome;
 
@@ -22,7 +25,11 @@ pub(super) const TENTH_US: u64 = 100_000;
 
 impl Turn<'_> {
     pub(super) fn put(&mut self, agent: ProcessId, caller: Caller, put: &Put) -> Handled {
-        let (named, queue) = self.route(caller, put)?;
+        if let Some((queue, manager)) = put.reply_to.and_then(|it| self.state.reply_to_alias(it)) {
+            return Err(Again::ReplyingTo(queue, manager).into());
+        }
+        let route = self.route(caller, put)?;
+        let Route { named, queue, .. } = route;
         let queues = &self.state.queues.slab;
         let defaults = &queues[named].settings;
         let persistent = match put.persistence {
@@ -36,7 +43,7 @@ impl Turn<'_> {
         {
             return Ok(());
         }
-        self.check_puttable((named, queue), put.data_bytes, persistent).inspect_err(|&reason| {
+        self.check_puttable(&route, put.data_bytes, persistent).inspect_err(|&reason| {
             let owner = match reason {
                 Reason::MSG_TOO_BIG_FOR_Q => "its",
                 Reason::MSG_TOO_BIG_FOR_Q_MGR => "the queue manager's",
@@ -69,7 +76,7 @@ impl Turn<'_> {
         let sequence = Sequence(self.next_number());
         let new_msg_id = put.msg_id.is_none() || put.options.has(PutOptions::NEW_MSG_ID);
         let new_correl_id = put.options.has(PutOptions::NEW_CORREL_ID).then(|| self.next_number());
-        let message = Message {
+        let mut message = Message {
             sequence,
             queue,
             msg_id: if new_msg_id { self.unique_id(sequence.0) } else { put.msg_id },
@@ -88,13 +95,19 @@ impl Turn<'_> {
             extras: put.extras.clone(),
         };
         let too_high = put.priority > MAX_PRIORITY.into();
+        let (resolved, resolved_manager) =
+            self.state.resolved_names(&route, put.options.has(PutOptions::RESOLVE_LOCAL_Q));
         let receipt = Receipt {
             warning: if too_high { Reason::PRIORITY_EXCEEDS_MAXIMUM } else { Reason::NONE },
             msg_id: message.msg_id,
             correl_id: message.correl_id,
             put_unix_ms: put.put_unix_ms,
-            resolved: (named != queue).then(|| queues[queue].definition.name),
+            resolved: (named != queue || route.remote.is_some()).then_some(resolved),
+            resolved_manager,
         };
+        let header_bytes =
+            if put.needs_extension { Envelope::EXTENDED_BYTES } else { Envelope::PLAIN_BYTES };
+        self.address_as(&mut message, &route, header_bytes);
         self.enqueue(caller, put, message, body, receipt);
         Ok(())
     }
@@ -107,30 +120,32 @@ impl Turn<'_> {
         })
     }
 
-    /// The object that the put names, and the local queue that it leads to.
-    fn route(&self, caller: Caller, put: &Put) -> Result<(Slot, Slot), Reason> {
+    fn route(&mut self, caller: Caller, put: &Put) -> Result<Route, Refusal> {
         put.options.check()?;
         self.check_ending(put.options.has(PutOptions::FAIL_IF_QUIESCING))?;
         let route = match put.target {
-            Target::Name(name) => self.state.resolve(name)?,
+            Target::Name(name) => self.resolve(Asker::Put1(caller), name, put.queue_manager)?,
             Target::Handle(id) => {
                 let handle = self.handle(caller, id)?;
                 ensure(handle.options.has(OpenOptions::OUTPUT), Reason::NOT_OPEN_FOR_OUTPUT)?;
                 handle.options.check_context(put.options)?;
-                (handle.named, handle.queue)
+                handle.route()
             }
         };
-        put.refusal.map_or(Ok(route), Err)
+        put.refusal.map_or(Ok(route), |reason| Err(reason.into()))
     }
 
     pub(super) fn check_puttable(
         &self,
-        (named, queue): (Slot, Slot),
+        route: &Route,
         data_bytes: u32,
         persistent: bool,
     ) -> Result<(), Reason> {
-        let (state, data_bytes) = (self.state, u64::from(data_bytes));
-        let (queue, named) = (&state.queues.slab[queue], &state.queues.slab[named]);
+        let header_bytes = if route.remote.is_some() { Envelope::PLAIN_BYTES } else { 0 };
+        let (state, data_bytes) = (self.state, u64::from(data_bytes + header_bytes));
+        let (queue, named) = (&state.queues.slab[route.queue], &state.queues.slab[route.named]);
+        let via = route.remote.as_ref().and_then(|remote| state.queues.named(remote.via?));
+        ensure(via.is_none_or(|(_, via)| !via.settings.put_inhibited), Reason::PUT_INHIBITED)?;
         let is_temporary = queue.settings.lifetime == Lifetime::Temporary;
         ensure(
             !queue.settings.put_inhibited && !named.settings.put_inhibited,

@@ -6,12 +6,14 @@
 use std::sync::Arc;
 
 use libmqm_sys as mq;
-use mqi::{QueueName, Reason};
+use mqi::{QueueManagerName, QueueName, Reason};
 use protocol::controller::{DESCRIPTOR_BYTES, Extent, Operation};
 use protocol::ids::Sequence;
-use protocol::message::{Extras, Report};
+use protocol::message::{Extras, Report, WantedReports};
 
 use super::Turn;
+use super::calls::Refusal;
+use super::routing::Asker;
 use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::message::{Message, NEVER, Status};
@@ -87,6 +89,10 @@ impl Turn<'_> {
 
     fn compose(&mut self, occasion: Occasion, original: &Message) -> Option<Message> {
         let wanted = original.extras.as_ref()?.wanted_reports?;
+        // A message that is on its way, or is dead, has neither arrived nor been delivered.
+        if original.envelope().is_some() && !matches!(occasion, Occasion::Expiry) {
+            return None;
+        }
         let asks = |option: i32| wanted.options & option == option;
         let (feedback, [plain, with_data, with_all_data]) = occasion.codes();
         let original_bytes = original.body_bytes - DESCRIPTOR_BYTES;
@@ -96,33 +102,18 @@ impl Turn<'_> {
             () if asks(plain) => 0,
             () => return None,
         };
-        let queue = QueueName::from_field(&wanted.reply_to)
-            .map_err(|_| Reason::UNKNOWN_OBJECT_NAME)
-            .and_then(|name| self.state.resolve(name))
-            .and_then(|route| {
-                self.check_puttable(route, data_bytes, original.persistent).map(|()| route.1)
-            });
-        let queue = queue
-            .inspect_err(|reason| {
-                let reply_to = wanted.reply_to;
-                self.decision
-                    .warnings
-                    .push(format!("dropped a report of {occasion:?} for {reply_to:?}: {reason}"));
-            })
-            .ok()?;
         let passes_expiry = asks(mq::MQRO_PASS_DISCARD_AND_EXPIRY) && original.expires_us != NEVER;
-        let (settings, number) = (&self.state.queues.slab[queue].settings, self.next_number());
+        let number = self.next_number();
         let original_bytes = original_bytes - original.property_bytes;
         let report = Some(Report { feedback, original_bytes, unix_ms: self.now.unix_ms });
-        Some(Message {
-            queue,
+        let mut report = Message {
             msg_id: if asks(mq::MQRO_PASS_MSG_ID) {
                 original.msg_id
             } else {
                 self.unique_id(number)
             },
             correl_id: if asks(mq::MQRO_PASS_CORREL_ID) {
-                original.correl_id
+                original.own_correl_id()
             } else {
                 original.msg_id
             },
@@ -134,9 +125,31 @@ impl Turn<'_> {
             body_bytes: DESCRIPTOR_BYTES + data_bytes,
             property_bytes: original.property_bytes.min(data_bytes),
             backout_count: 0,
-            queued_priority: settings.queued_priority(original.priority),
             extras: Some(Arc::new(Extras { report, ..Extras::default() })),
             ..*original
-        })
+        };
+        let Err(reason) = self.address_reply(&mut report, &wanted) else { return Some(report) };
+        let WantedReports { reply_to, reply_to_manager, .. } = wanted;
+        if asks(mq::MQRO_PASS_DISCARD_AND_EXPIRY | mq::MQRO_DISCARD_MSG) {
+            return None;
+        }
+        let buried = self.dead_letter(&mut report, reason, reply_to, reply_to_manager);
+        if let Err(dead_reason) = buried {
+            self.decision.warnings.push(format!(
+                "dropped a report of {occasion:?} for {reply_to:?}: {reason}; DEADQ: {dead_reason}"
+            ));
+        }
+        buried.ok().map(|()| report)
+    }
+
+    fn address_reply(&mut self, report: &mut Message, to: &WantedReports) -> Result<(), Reason> {
+        let queue = QueueName::from_field(&to.reply_to).map_err(|_| Reason::UNKNOWN_OBJECT_NAME)?;
+        let manager = QueueManagerName::from_field(&to.reply_to_manager)
+            .map_err(|_| Reason::UNKNOWN_REMOTE_Q_MGR)?;
+        let route =
+            self.resolve(Asker::QueueManager, queue, Some(manager)).map_err(Refusal::reason)?;
+        self.check_puttable(&route, report.body_bytes - DESCRIPTOR_BYTES, report.persistent)?;
+        self.address(report, &route);
+        Ok(())
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::message::{Rank, Status};
 use super::queue::Settings;
+use super::route::{Destination, Route};
 use super::{Indexing, State};
 use crate::slab::Slot;
 
@@ -17,9 +18,10 @@ pub type HandleKey = (Slot, HandleId);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Handle {
-    /// What was opened: an alias, or the local queue itself.
+    /// What was opened: an alias, a remote queue's definition, or the local queue itself.
     pub named: Slot,
     pub queue: Slot,
+    pub remote: Option<Arc<Destination>>,
     pub options: OpenOptions,
     pub exclusive: bool,
     /// Opening it made its dynamic queue.
@@ -56,7 +58,7 @@ impl Sought {
 }
 
 impl Handle {
-    pub fn new((named, queue): (Slot, Slot), open: Open, settings: &Settings) -> Self {
+    pub fn new(Route { named, queue, remote }: Route, open: Open, settings: &Settings) -> Self {
         let options = open.options;
         let exclusive = options.has(OpenOptions::INPUT_EXCLUSIVE)
             || (options.has(OpenOptions::INPUT_AS_Q_DEF) && settings.default_exclusive)
@@ -65,6 +67,7 @@ impl Handle {
         Self {
             named,
             queue,
+            remote,
             options,
             exclusive,
             is_creator: false,
@@ -72,6 +75,10 @@ impl Handle {
             cursor: None,
             scan: None,
         }
+    }
+
+    pub fn route(&self) -> Route {
+        Route { named: self.named, queue: self.queue, remote: self.remote.clone() }
     }
 }
 

@@ -13,6 +13,7 @@ pub mod message;
 pub mod object;
 pub mod outbox;
 pub mod queue;
+pub mod route;
 pub mod signal;
 pub mod space;
 pub mod tombstone;
