@@ -149,6 +149,7 @@ impl Agent {
                     link.attached(result, bodies);
                 }
             }
+            FromController::ServiceOrder(_) => {}
             FromController::Leased { request, result } => {
                 if let Some(size) = bodies.answered(request, result, port) {
                     links.for_each(|link| link.lease_answered(size, result, port, bodies));

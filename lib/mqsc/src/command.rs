@@ -62,6 +62,13 @@ pub enum Command {
         ignore_missing: bool,
     },
     DisplayObjects(Display),
+    ControlService {
+        action: crate::ServiceAction,
+        name: String,
+        ignore_state: bool,
+    },
+    DisplayServiceStatus(Display),
+    DisplayManagerStatus(Display),
 }
 
 /// Reads a command from its object, with the name in parentheses, and the parameters after that.
@@ -116,11 +123,15 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DISPLAY", "QLOCAL", display_queues),
     ("DISPLAY", "QMGR", display_queue_manager),
     ("DISPLAY", "QMODEL", display_queues),
+    ("DISPLAY", "QMSTATUS", crate::services::display_manager_status),
     ("DISPLAY", "QREMOTE", display_queues),
     ("DISPLAY", "QSTATUS", display_queue_status),
     ("DISPLAY", "QUEUE", display_queues),
     ("DISPLAY", "SERVICE", objects::display),
     ("DISPLAY", "SUB", objects::display),
+    ("DISPLAY", "SVSTATUS", crate::services::display_status),
+    ("START", "SERVICE", crate::services::start),
+    ("STOP", "SERVICE", crate::services::stop),
     ("DISPLAY", "TOPIC", objects::display),
     ("PING", "QMGR", ping_queue_manager),
 ];

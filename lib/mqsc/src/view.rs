@@ -55,7 +55,6 @@ pub(crate) const OBJECT: View = View {
 };
 
 /// What the views of status start from.
-#[allow(dead_code)]
 pub(crate) const STATUS: View = OBJECT;
 
 pub(crate) const QUEUE: View = View {

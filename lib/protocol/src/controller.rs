@@ -12,6 +12,7 @@ use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
 use crate::message::{Envelope, Extras, Report};
+use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
 use crate::stored::Key;
 
@@ -59,6 +60,7 @@ messages! {
         SignalExpired(SignalId),
         /// From each config manager. The controller keeps the first.
         Configure(Settings),
+        Services(ServiceReport),
         /// A slice of the CLNTCONN channels whose names come after this one.
         ListClientChannels { request: u64, after: String },
 
@@ -73,6 +75,7 @@ messages! {
         Again { link: LinkId, sync: SyncId, when: Again },
         /// A get waits to hear whether its handle's selector takes this message.
         Examine { link: LinkId, sync: SyncId, selector: String, message: Delivery },
+        ServiceOrder(Option<Order>),
         Leased { request: u32, result: Grant },
         ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
         Job { lane: Lane, number: JobNumber, job: Job },
@@ -371,6 +374,7 @@ messages! {
     pub enum Worker {
         Listener,
         Channels,
+        Services,
     }
 
     pub enum Operation {

@@ -15,5 +15,6 @@ pub mod link;
 pub mod message;
 pub mod network;
 pub mod operator;
+pub mod services;
 pub mod settings;
 pub mod stored;

@@ -82,10 +82,22 @@ pub const ALTERED: [&str; 2] = ["ALTDATE", "ALTTIME"];
 
 /// Sets a date and a time, in UTC, if this type of object has them.
 pub fn stamp(attributes: &mut Attributes, keywords: [&str; 2], unix_ms: i64) {
-    let moment = jiff::Timestamp::from_millisecond(unix_ms).unwrap_or_default();
-    for (keyword, layout) in keywords.into_iter().zip(["%Y-%m-%d", "%H.%M.%S"]) {
+    for (keyword, layout) in keywords.into_iter().zip(LAYOUTS) {
         if attributes.get(keyword).is_some() {
-            attributes.set(keyword, Value::Text(moment.strftime(layout).to_string()));
+            attributes.set(keyword, formatted(layout, unix_ms));
         }
     }
+}
+
+/// The value of STARTDA or STARTTI in a status.
+pub fn start_time(keyword: &str, unix_ms: i64) -> Option<Value> {
+    let (_, layout) = ["STARTDA", "STARTTI"].into_iter().zip(LAYOUTS).find(|it| it.0 == keyword)?;
+    Some(formatted(layout, unix_ms))
+}
+
+const LAYOUTS: [&str; 2] = ["%Y-%m-%d", "%H.%M.%S"];
+
+fn formatted(layout: &str, unix_ms: i64) -> Value {
+    let moment = jiff::Timestamp::from_millisecond(unix_ms).unwrap_or_default();
+    Value::Text(moment.strftime(layout).to_string())
 }

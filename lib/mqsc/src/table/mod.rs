@@ -242,7 +242,13 @@ mod tests {
     #[test]
     fn rows_are_sorted_for_the_binary_search() {
         let objects = ObjectType::EVERY.iter().map(|object| object.attributes());
-        let unions = [queue::OF_ANY, channel::OF_ANY, auth_info::OF_ANY];
+        let unions = [
+            queue::OF_ANY,
+            channel::OF_ANY,
+            auth_info::OF_ANY,
+            programs::SERVICE_STATUS,
+            programs::MANAGER_STATUS,
+        ];
         for rows in objects.chain(unions).chain([status::QUEUE, status::HANDLE]) {
             for pair in rows.windows(2) {
                 assert!(pair[0].keyword < pair[1].keyword, "{} is misplaced", pair[1].keyword);

@@ -59,3 +59,44 @@ pub(crate) static SERVICE: &[Attribute] = &[
     text("STOPARG", MQCA_SERVICE_STOP_ARGS, 255).acted_on(),
     text("STOPCMD", MQCA_SERVICE_STOP_COMMAND, 255).acted_on(),
 ];
+
+words! {
+    MANAGER_STATE: RUNNING = MQQMSTA_RUNNING, STARTING = MQQMSTA_STARTING,
+        QUIESCING = MQQMSTA_QUIESCING;
+    NO_LDAP: INACTIVE = MQLDAPC_INACTIVE;
+    NO_STANDBY: NOPERMIT = MQSTDBY_NOT_PERMITTED;
+    SERVICE_STATE: RUNNING = MQSVC_STATUS_RUNNING, STARTING = MQSVC_STATUS_STARTING,
+        STOPPING = MQSVC_STATUS_STOPPING, STOPPED = MQSVC_STATUS_STOPPED;
+}
+
+/// The rows that are not live come from the service's definition.
+pub(crate) static SERVICE_STATUS: &[Attribute] = &[
+    choice("CONTROL", MQIA_SERVICE_CONTROL, CONTROL),
+    text("DESCR", MQCA_SERVICE_DESC, 64),
+    integer("PID", MQIACF_PROCESS_ID, 0, NINES, 0).live(),
+    choice("SERVTYPE", MQIA_SERVICE_TYPE, SERVICE_TYPE),
+    text("STARTARG", MQCA_SERVICE_START_ARGS, 255),
+    text("STARTCMD", MQCA_SERVICE_START_COMMAND, 255),
+    text("STARTDA", MQCACF_SERVICE_START_DATE, 12).live(),
+    text("STARTTI", MQCACF_SERVICE_START_TIME, 8).live(),
+    choice("STATUS", MQIACF_SERVICE_STATUS, SERVICE_STATE).live(),
+    text("STDERR", MQCA_STDERR_DESTINATION, 255),
+    text("STDOUT", MQCA_STDOUT_DESTINATION, 255),
+    text("STOPARG", MQCA_SERVICE_STOP_ARGS, 255),
+    text("STOPCMD", MQCA_SERVICE_STOP_COMMAND, 255),
+];
+
+/// The channel initiator and the command server cannot be stopped: each starts when it has work.
+pub(crate) static MANAGER_STATUS: &[Attribute] = &[
+    choice("CHINIT", MQIACF_CHINIT_STATUS, SERVICE_STATE).constant(),
+    choice("CMDSERV", MQIACF_CMD_SERVER_STATUS, SERVICE_STATE).constant(),
+    integer("CONNS", MQIACF_CONNECTION_COUNT, 0, NINES, 0).live(),
+    text("INSTDESC", MQCA_INSTALLATION_DESC, 64).constant(),
+    text("INSTNAME", MQCA_INSTALLATION_NAME, 16).constant(),
+    text("INSTPATH", MQCA_INSTALLATION_PATH, 256).constant(),
+    choice("LDAPCONN", MQIACF_LDAP_CONNECTION_STATUS, NO_LDAP).constant(),
+    choice("STANDBY", MQIACF_PERMIT_STANDBY, NO_STANDBY).constant(),
+    text("STARTDA", MQCACF_Q_MGR_START_DATE, 12).live(),
+    text("STARTTI", MQCACF_Q_MGR_START_TIME, 8).live(),
+    choice("STATUS", MQIACF_Q_MGR_STATUS, MANAGER_STATE).live(),
+];

@@ -135,7 +135,10 @@ impl Turn<'_> {
             Step::Signal(signal, message) => self.signal_arrival(signal, message),
             Step::InterruptSignals => self.interrupt_signals(),
             Step::Restore => self.begin_restoring(),
-            Step::Run => self.enter(Phase::Running),
+            Step::Run => {
+                self.control_all_services(mqsc::ServiceAction::Start);
+                self.enter(Phase::Running);
+            }
             Step::Work(slot) => self.work(slot),
             Step::Expire => {
                 let (messages, now_us) = (&self.state.messages, self.now.steady_us);

@@ -77,6 +77,15 @@ impl<'a> Turn<'a> {
             Command::DeleteObject { namespace, name, ignore_missing } => {
                 self.delete_object((namespace, &name), ignore_missing)
             }
+            Command::ControlService { action, name, ignore_state } => {
+                return self.control_service(caller, (action, &name), ignore_state);
+            }
+            Command::DisplayServiceStatus(display) => {
+                return self.show(caller, &display, after, |at| state.service_status_rows(at));
+            }
+            Command::DisplayManagerStatus(display) => {
+                return self.show(caller, &display, after, |_| state.manager_status_row());
+            }
             Command::DisplayObjects(display) => {
                 return self.show(caller, &display, after, |at| state.object_rows(&display, at));
             }

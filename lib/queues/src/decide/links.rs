@@ -190,6 +190,9 @@ impl Turn<'_> {
 
     pub(super) fn begin_ending(&mut self, mode: EndMode) {
         let state = self.state;
+        if state.progress.ending.is_none() && *state.phase() == crate::Phase::Running {
+            self.control_all_services(mqsc::ServiceAction::Stop);
+        }
         let ending = state.progress.ending.max(Some(mode));
         self.record(Change::Progress(Progress { ending, ..state.progress.clone() }));
         state.connections.slab.iter_from(0).for_each(|(slot, _)| self.rouse(slot));

@@ -26,6 +26,7 @@ mod put;
 mod recovery;
 mod reports;
 mod routing;
+mod services;
 mod signals;
 mod unit;
 
@@ -149,6 +150,7 @@ impl Turn<'_> {
                     self.record(Change::Routing(settings.routing));
                 }
             }
+            ToController::Services(report) => self.services_reported(from, report),
             ToController::Settle(leftover) => {
                 let found = match leftover {
                     Leftover::Connection(connection) => self.abandon(connection),

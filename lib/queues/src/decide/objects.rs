@@ -18,7 +18,6 @@ use crate::{State, stored};
 pub(super) struct Edit<'a> {
     pub namespace: Namespace,
     pub name: &'a str,
-    #[allow(dead_code)]
     pub old: Option<&'a Attributes>,
     /// None for a deletion.
     pub new: Option<Attributes>,
@@ -32,6 +31,7 @@ impl<'a> Turn<'a> {
         match edit.namespace {
             Namespace::ClientChannel => self.rewrite_client_table(),
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),
+            Namespace::Service => self.check_service_edit(edit)?,
             _ => {}
         }
         Ok(())

@@ -141,7 +141,12 @@ impl Turn<'_> {
     }
 
     pub(super) fn enter(&mut self, phase: Phase) {
-        self.record(Change::Progress(Progress { phase, ..self.state.progress.clone() }));
+        let phase_unix_ms = self.now.unix_ms;
+        self.record(Change::Progress(Progress {
+            phase,
+            phase_unix_ms,
+            ..self.state.progress.clone()
+        }));
     }
 }
 

@@ -48,6 +48,8 @@ pub fn number<T: TryFrom<i64> + Default>(attributes: &Attributes, keyword: &str)
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub phase: Phase,
+    /// When the phase began.
+    pub phase_unix_ms: i64,
     pub ending: Option<EndMode>,
     /// The journal holds this, and the next incarnation counts on from it.
     pub counter_limit: u64,

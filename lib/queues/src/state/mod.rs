@@ -14,6 +14,7 @@ pub mod object;
 pub mod outbox;
 pub mod queue;
 pub mod route;
+pub mod services;
 pub mod signal;
 pub mod space;
 pub mod tombstone;
@@ -34,6 +35,7 @@ use self::message::{Message, Messages, Status};
 use self::object::{Object, Objects};
 use self::outbox::{Entry, Outbox};
 use self::queue::{Definition, Queues};
+use self::services::Services;
 use self::signal::{Signal, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
 use self::tombstone::{Tombstone, Tombstones};
@@ -49,6 +51,7 @@ pub struct State {
     pub(crate) limits: Limits,
     /// Frozen for the run, and there before any queue is.
     pub(crate) routing: Option<Routing>,
+    pub(crate) services: Services,
     pub(crate) synced: JobNumber,
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
@@ -74,6 +77,7 @@ pub(crate) enum Change {
     Journal(JobNumber, DiskSpace),
     Manager(Manager),
     Routing(Routing),
+    Services(Box<Services>),
     SignalManager(u16, SignalManager),
     Arena(ArenaId, Option<Arena>),
     Lease(LeaseId, Option<Lease>),
@@ -101,6 +105,7 @@ pub enum Key {
     Journal,
     Manager,
     Routing,
+    Services,
     SignalManager(u16),
     Arena(ArenaId),
     Lease(LeaseId),
@@ -122,6 +127,7 @@ impl Record {
             Change::Journal(..) => Key::Journal,
             Change::Manager(_) => Key::Manager,
             Change::Routing(_) => Key::Routing,
+            Change::Services(_) => Key::Services,
             Change::SignalManager(instance, _) => Key::SignalManager(instance),
             Change::Arena(id, _) => Key::Arena(id),
             Change::Lease(id, _) => Key::Lease(id),
@@ -149,6 +155,7 @@ impl State {
                 self.manager = Some(manager);
             }
             Change::Routing(routing) => self.routing = Some(routing),
+            Change::Services(services) => self.services = *services,
             Change::SignalManager(instance, manager) => {
                 _ = self.signals.managers.insert(instance, manager)
             }
@@ -195,6 +202,9 @@ impl State {
             })
             .or_else(|| {
                 single(Key::Routing).and(self.routing.as_ref()).cloned().map(Change::Routing)
+            })
+            .or_else(|| {
+                single(Key::Services).map(|()| Change::Services(self.services.clone().into()))
             })
             .or_else(|| {
                 let (instance, manager) = first(&self.signals.managers, start!(SignalManager, 0)?)?;
