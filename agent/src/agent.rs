@@ -155,9 +155,7 @@ impl Agent {
                     links.for_each(|link| link.lease_answered(size, result, port, bodies));
                 }
             }
-            FromController::Job { .. }
-            | FromController::Settled { .. }
-            | FromController::ClientChannels { .. } => {}
+            _ => {}
         }
     }
 

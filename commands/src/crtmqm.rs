@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use mqsc::{Changes, Command};
-use protocol::home::Folder;
+use protocol::home::{Folder, Home};
 
 use crate::failure::{Code, Failure};
 use crate::flags::Effect::{Does, Ignored, RefusedBecause};
@@ -19,6 +19,7 @@ const SYNTAX: Syntax = Syntax {
     flags: &[
         Flag("-c TEXT", Does("Its description (DESCR)")),
         Flag("-h COUNT", Does("The most handles that a connection may have open (MAXHANDS)")),
+        Flag("-p PORT", Does("Define a listener at this port, which starts with it")),
         Flag("-q", Does("Make it the default queue manager")),
         Flag("-u QUEUE", Does("Its dead-letter queue (DEADQ)")),
         Flag("-x COUNT", Does("The most messages in a unit of work (MAXUMSGS)")),
@@ -30,7 +31,6 @@ const SYNTAX: Syntax = Syntax {
         Flag("-lf PAGES", Ignored),
         Flag("-lp FILES", Ignored),
         Flag("-ls FILES", Ignored),
-        Flag("-p", RefusedBecause("there is no TCP listener")),
         Flag("-ic", RefusedBecause("no script runs at start; give it to runmqsc")),
         Flag("-ii", RefusedBecause("there is no qm.ini")),
         Flag("-md", RefusedBecause("set PAIRMQ_HOME to choose where the data lies")),
@@ -54,6 +54,12 @@ pub fn main() -> ExitCode {
 fn create(arguments: &Arguments) -> Result<(), Failure> {
     let name = target::parse_name(SYNTAX.required_name(arguments)?)?;
     let changes = changes(arguments)?;
+    let port = arguments.value("-p").map(|port| {
+        let number = port.parse().ok().filter(|&number| number > 0);
+        number
+            .ok_or_else(|| SYNTAX.misused(format!("-p takes a port from 1 to 65535, not '{port}'")))
+    });
+    let port = port.transpose()?;
     let home = target::home()?;
     let folder = home.folder(name);
 
@@ -61,7 +67,7 @@ fn create(arguments: &Arguments) -> Result<(), Failure> {
     if folder.exists() {
         return Err(Failure::new(Code::Exists, "AMQ8110E: IBM MQ queue manager already exists."));
     }
-    change.add(&folder, |draft| fill(draft, changes.as_ref()))?;
+    change.add(&folder, |draft| fill(draft, changes.as_ref(), port))?;
     if arguments.has("-q") {
         change.set_default(name)?;
     }
@@ -70,13 +76,18 @@ fn create(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-fn fill(draft: &Folder, changes: Option<&Changes>) -> Result<(), Failure> {
+pub(crate) fn create_if_absent(home: &Home, folder: &Folder) -> Result<(), Failure> {
+    let change = HomeChange::begin(home)?;
+    if folder.exists() { Ok(()) } else { change.add(folder, |draft| fill(draft, None, None)) }
+}
+
+fn fill(draft: &Folder, changes: Option<&Changes>, port: Option<u16>) -> Result<(), Failure> {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let unix_ms = since_epoch.as_millis().try_into().unwrap_or(i64::MAX);
     let random = getrandom::u64().map_err(|error| {
         Failure::new(Code::Unexpected, format!("cannot draw an identifier: {error}"))
     })?;
-    let entries = queues::new_queue_manager(draft.name(), changes, unix_ms, random);
+    let entries = queues::new_queue_manager(draft.name(), changes, port, unix_ms, random);
     journal::create(&draft.journal(), &entries).map_err(|error| {
         Failure::new(Code::Unexpected, format!("cannot create the journal: {error}"))
     })

@@ -4,15 +4,19 @@
 
 pub mod amqsget;
 pub mod amqsput;
+pub mod chkmqready;
 pub mod crtmqm;
 pub mod dltmqm;
 pub mod dspmq;
+pub mod endmqlsr;
 pub mod endmqm;
 pub mod pairmq;
+pub mod runmqlsr;
 pub mod runmqsc;
 pub mod runnscnf;
 pub mod strmqm;
 
+mod console;
 mod detach;
 mod failure;
 mod flags;

@@ -42,10 +42,8 @@ fn start(arguments: &Arguments) -> Result<(), Failure> {
     let folder = target::find_or_default(&home, arguments.operand.as_deref())?;
     let name = folder.name();
     let _sole_starter = become_sole_starter(&folder)?;
-    let (state, _) = run_state::read(&folder);
-    if state.is_live() {
-        return Err(target::still_live(state));
-    }
+    // It is there only if the last `pairmq run` did not finish.
+    let _ = fs::remove_file(folder.unprepared_mark());
 
     arguments.say(format!("IBM MQ queue manager '{name}' starting."));
     let last_ending = ending_time(&folder);
@@ -59,11 +57,14 @@ fn start(arguments: &Arguments) -> Result<(), Failure> {
 
 /// Without this, the loser of two starts could take the winner's run for its own. The lock is on
 /// the journal's folder, since `runnscnf` locks the queue manager's.
-fn become_sole_starter(folder: &Folder) -> Result<File, Failure> {
+pub(crate) fn become_sole_starter(folder: &Folder) -> Result<File, Failure> {
     let path = folder.journal();
     let file = File::open(&path).map_err(Failure::of_step("open", &path))?;
     match file.try_lock() {
-        Ok(()) => Ok(file),
+        Ok(()) => match run_state::read(folder) {
+            (state, _) if state.is_live() => Err(target::still_live(state)),
+            _ => Ok(file),
+        },
         Err(TryLockError::WouldBlock) => Err(target::still_live(RunState::Starting)),
         Err(TryLockError::Error(error)) => Err(Failure::of_step("lock", &path)(error)),
     }

@@ -200,5 +200,5 @@ pub fn new_queue_manager(unit_messages_max: usize, now: Now) -> Vec<(Key, Vec<u8
         unreachable!("the command is valid")
     };
     let name = "SIMULATED".parse().expect("the name is valid");
-    queues::new_queue_manager(name, Some(&changes), now.unix_ms, 0)
+    queues::new_queue_manager(name, Some(&changes), None, now.unix_ms, 0)
 }

@@ -3,6 +3,7 @@
 mod browse;
 mod demo;
 mod mqsdb;
+mod run;
 mod status;
 mod switch;
 
@@ -20,6 +21,8 @@ use crate::failure::exit_code;
     after_help = "The other commands: crtmqm, strmqm, endmqm, dltmqm, dspmq, runmqsc, amqsput, amqsget."
 )]
 enum Command {
+    /// Create a queue manager if need be, set it up, and run it in the foreground
+    Run(run::Options),
     /// Show a queue manager's processes, and whether it is protected
     Status {
         /// The queue manager; the default one if left out
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
         Command::Dump(dump) => dump.run(),
         Command::Load(load) => load.run(),
         Command::Browse(browse) => browse.run(),
+        Command::Run(options) => run::run(&options),
         Command::Demo => demo::run(),
     })
 }

@@ -6,6 +6,7 @@
 mod body;
 mod check;
 mod history;
+mod listening;
 mod report;
 mod scratch;
 mod wait;
@@ -13,6 +14,7 @@ mod worker;
 mod workload;
 
 pub use history::{History, Label, Outcome, Unit};
+pub use listening::free_port;
 pub use protocol::operator::{Role, Status};
 pub use report::Report;
 pub use scratch::Scratch;

@@ -43,6 +43,7 @@ pub enum Command {
     },
     DisplayQueueManager(Display),
     PingQueueManager,
+    Listener(crate::ListenerCommand),
     /// This and the next three are for every type but queues and the queue manager.
     DefineObject {
         object_type: ObjectType,
@@ -119,6 +120,9 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DISPLAY", "LISTENER", objects::display),
     ("DISPLAY", "NAMELIST", objects::display),
     ("DISPLAY", "PROCESS", objects::display),
+    ("DISPLAY", "LSSTATUS", crate::listeners::status),
+    ("START", "LISTENER", crate::listeners::start),
+    ("STOP", "LISTENER", crate::listeners::stop),
     ("DISPLAY", "QALIAS", display_queues),
     ("DISPLAY", "QLOCAL", display_queues),
     ("DISPLAY", "QMGR", display_queue_manager),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
+use crate::listener::{FromListener, ToListener};
 use crate::message::{Envelope, Extras, Report};
 use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
@@ -66,6 +67,7 @@ messages! {
 
         /// From the consistency manager.
         Settle(Leftover),
+        Listener(FromListener),
     }
 
     pub enum FromController {
@@ -80,6 +82,7 @@ messages! {
         ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
         Job { lane: Lane, number: JobNumber, job: Job },
         Settled { leftover: Leftover, found: Found },
+        Listener(ToListener),
     }
 
     pub struct Application {

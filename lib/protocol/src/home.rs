@@ -136,6 +136,16 @@ impl Folder {
         self.path.join(stated).to_string_lossy().into_owned()
     }
 
+    /// Shared by each `runmqlsr` that is run by hand, which ends when the file is removed.
+    pub fn listeners_lock(&self) -> PathBuf {
+        self.path.join("listeners.lock")
+    }
+
+    /// There from before `pairmq run` starts the queue manager until its scripts are applied.
+    pub fn unprepared_mark(&self) -> PathBuf {
+        self.path.join("unprepared")
+    }
+
     /// The current log is number 1, and older ones count up.
     pub fn log(&self, number: u8) -> PathBuf {
         self.path.join(format!("errors/AMQERR{number:02}.LOG"))

@@ -12,6 +12,7 @@ pub mod controller;
 pub mod home;
 pub mod ids;
 pub mod link;
+pub mod listener;
 pub mod message;
 pub mod network;
 pub mod operator;

@@ -19,6 +19,7 @@ pub fn default_queue(object_type: ObjectType) -> QueueName {
 pub fn new_queue_manager(
     name: QueueManagerName,
     changes: Option<&Changes>,
+    port: Option<u16>,
     unix_ms: i64,
     random: u64,
 ) -> Vec<(Key, Vec<u8>)> {
@@ -36,7 +37,8 @@ pub fn new_queue_manager(
     manager.set("QMID", Value::Text(id));
     let mut number = (random >> 2) | 1 << 32;
     let mut entries = vec![(Key::MANAGER, stored::object(name.field(), &manager))];
-    for (name, attributes) in default_objects().chain(system_objects()).chain(internal_records()) {
+    let objects = default_objects().chain(system_objects()).chain(port.map(first_listener));
+    for (name, attributes) in objects.chain(internal_records()) {
         number += 1;
         let attributes = stamped(attributes);
         entries.push(match attributes.object_type().namespace() {
@@ -53,6 +55,13 @@ pub fn new_queue_manager(
 fn default_objects() -> impl Iterator<Item = (String, Attributes)> {
     let types = ObjectType::ALL.iter().filter(|it| !it.default_object().is_empty());
     types.map(|&it| (it.default_object().to_owned(), Attributes::new(it)))
+}
+
+fn first_listener(port: u16) -> (String, Attributes) {
+    let mut attributes = Attributes::new(ObjectType::Listener);
+    attributes.set("PORT", Value::Integer(port.into()));
+    attributes.set("CONTROL", "QMGR".into());
+    ("SYSTEM.LISTENER.TCP.1".to_owned(), attributes)
 }
 
 fn system_objects() -> impl Iterator<Item = (String, Attributes)> {

@@ -137,6 +137,7 @@ impl Turn<'_> {
             Step::Restore => self.begin_restoring(),
             Step::Run => {
                 self.control_all_services(mqsc::ServiceAction::Start);
+                self.start_automatic_listeners();
                 self.enter(Phase::Running);
             }
             Step::Work(slot) => self.work(slot),

@@ -163,6 +163,7 @@ impl Turn<'_> {
             if entry.connection.has_journalled {
                 self.unhurried.push(Operation::Delete(Key::outcome(id)));
             }
+            self.stop_listeners_of(id);
             self.reply(caller, Reply::Done);
             self.record(Change::Connection(slot, None));
             self.bury(id);

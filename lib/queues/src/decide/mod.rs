@@ -15,10 +15,12 @@ mod deliver;
 mod display;
 mod envelopes;
 mod get;
+mod greetings;
 mod handles;
 mod journal;
 mod leases;
 mod links;
+mod listeners;
 mod objects;
 mod packing;
 mod paging;
@@ -143,6 +145,7 @@ impl Turn<'_> {
                     SignalManager { server: from, since_us, generation },
                 );
             }
+            ToController::Listener(message) => self.hear_listener(from, message),
             ToController::SignalExpired(signal) => self.signal_expired(signal),
             ToController::Configure(settings) => {
                 self.config_manager_up(from);

@@ -30,6 +30,7 @@ impl<'a> Turn<'a> {
     fn before_edit(&mut self, edit: &mut Edit) -> Result<(), Response> {
         match edit.namespace {
             Namespace::ClientChannel => self.rewrite_client_table(),
+            Namespace::Listener if edit.new.is_none() => self.check_listener_stopped(edit.name)?,
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),
             Namespace::Service => self.check_service_edit(edit)?,
             _ => {}

@@ -83,7 +83,7 @@ impl State {
     pub fn is_finished(&self) -> bool {
         let calls_are_over = match self.progress.ending {
             None => false,
-            Some(EndMode::Controlled) => self.connections.awaited == 0,
+            Some(EndMode::Controlled) => self.connections.awaited == self.listener_owners(),
             Some(_) => self.connections.are_at_rest(),
         };
         calls_are_over && self.outbox.lane(Lane::Writes).next().is_none()

@@ -8,6 +8,7 @@ pub mod connection;
 pub mod free_space;
 pub mod group;
 pub mod handle;
+pub mod listener;
 pub mod manager;
 pub mod message;
 pub mod object;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 
 use self::connection::{CallState, Connection, Connections};
 use self::handle::{Cursor, Handle, HandleKey, Scan};
+use self::listener::Listeners;
 pub use self::manager::Phase;
 use self::manager::{Limits, Manager, Progress};
 use self::message::{Message, Messages, Status};
@@ -52,6 +54,7 @@ pub struct State {
     /// Frozen for the run, and there before any queue is.
     pub(crate) routing: Option<Routing>,
     pub(crate) services: Services,
+    pub(crate) listeners: Listeners,
     pub(crate) synced: JobNumber,
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
@@ -78,6 +81,7 @@ pub(crate) enum Change {
     Manager(Manager),
     Routing(Routing),
     Services(Box<Services>),
+    Listeners(Listeners),
     SignalManager(u16, SignalManager),
     Arena(ArenaId, Option<Arena>),
     Lease(LeaseId, Option<Lease>),
@@ -105,6 +109,7 @@ pub enum Key {
     Journal,
     Manager,
     Routing,
+    Listeners,
     Services,
     SignalManager(u16),
     Arena(ArenaId),
@@ -128,6 +133,7 @@ impl Record {
             Change::Manager(_) => Key::Manager,
             Change::Routing(_) => Key::Routing,
             Change::Services(_) => Key::Services,
+            Change::Listeners(_) => Key::Listeners,
             Change::SignalManager(instance, _) => Key::SignalManager(instance),
             Change::Arena(id, _) => Key::Arena(id),
             Change::Lease(id, _) => Key::Lease(id),
@@ -156,6 +162,7 @@ impl State {
             }
             Change::Routing(routing) => self.routing = Some(routing),
             Change::Services(services) => self.services = *services,
+            Change::Listeners(listeners) => self.listeners = listeners,
             Change::SignalManager(instance, manager) => {
                 _ = self.signals.managers.insert(instance, manager)
             }
@@ -203,6 +210,7 @@ impl State {
             .or_else(|| {
                 single(Key::Routing).and(self.routing.as_ref()).cloned().map(Change::Routing)
             })
+            .or_else(|| single(Key::Listeners).map(|()| Change::Listeners(self.listeners.clone())))
             .or_else(|| {
                 single(Key::Services).map(|()| Change::Services(self.services.clone().into()))
             })

@@ -1,0 +1,3 @@
+//! The processes that face the network.
+
+pub mod listener;
