@@ -1,69 +1,71 @@
 //! The agent's loop.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use ipc::{Duplex, Region, Yielder, socket};
-use mqi::{Context, Reason, Text};
+use ipc::{Region, Yielder};
 use nix::sys::epoll::{EpollEvent, EpollFlags};
-use nix::unistd::{Uid, User};
 use process::{BEAT, Member, Notice, Port, Report, Sleeper};
 use protocol::controller::{FromController, ToController};
-use protocol::ids::ConnectionId;
-use protocol::link::Welcome;
-use zerocopy::IntoBytes;
 
 use crate::bodies::Bodies;
-use crate::link::{Link, Rubbish};
+use crate::callers::Done;
+use crate::carrier::Fault;
+use crate::errands::Errands;
+use crate::link::Link;
 
 /// How often an agent that is too busy to sleep looks at its sockets, and how long a request
 /// that was not accepted is held.
 const MOMENT: Duration = Duration::from_millis(1);
 /// How long a stopping agent lets its clients read their last replies.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
+/// So that callers who are never admitted cannot fill the log.
+const COMPLAINT_PAUSE: Duration = Duration::from_millis(100);
+const COMPLAINT_BURST: u32 = 20;
+/// Links' tokens count from 1.
+const ERRANDS: u64 = 0;
 
 pub struct Agent {
-    member: Member,
-    port: Port,
-    sleeper: Sleeper,
+    pub member: Member,
+    pub port: Port,
+    pub sleeper: Sleeper,
+    pub links: Vec<Link>,
+    pub last_token: u64,
+    pub errands: Errands<Done>,
+    pub errands_out: usize,
     bodies: Bodies,
-    links: Vec<Link>,
-    context: Context,
     epoch: u64,
     stop_by: Option<Instant>,
+    complaints_paid_at: Instant,
 }
 
 impl Agent {
     pub fn start(mut member: Member) -> io::Result<Self> {
         let journal = member.take_journal_arena().ok_or(io::Error::other("no arena was set up"))?;
         let port = Port::attach(&member);
-        // Only the owner's user can connect.
-        let owner = User::from_uid(Uid::effective()).ok().flatten();
-        let owner = owner.map_or_else(|| Uid::effective().to_string(), |user| user.name);
-        let context = Context {
-            queue_manager: member.folder().name().field(),
-            user: Text::truncating(&owner),
-            application: Text::BLANK,
-            coded_char_set_id: 0,
-        };
         member.report(Report::Ready);
+        let (sleeper, errands) = (Sleeper::new(&member, &port)?, Errands::new()?);
+        sleeper.watch(errands.as_fd(), EpollEvent::new(EpollFlags::EPOLLIN, ERRANDS))?;
         Ok(Self {
-            sleeper: Sleeper::new(&member, &port)?,
             bodies: Bodies::new(Region::open(journal)?),
             epoch: member.board().epoch(),
             links: Vec::new(),
+            last_token: ERRANDS,
+            errands_out: 0,
             stop_by: None,
+            complaints_paid_at: Instant::now(),
             member,
             port,
-            context,
+            sleeper,
+            errands,
         })
     }
 
     pub fn serve(mut self) -> io::Result<()> {
         let (mut for_client, mut for_controller, mut ready) =
             (Yielder::new(), Yielder::new(), Vec::new());
-        let mut next_moment = Instant::now();
+        let (mut next_moment, mut next_pulse) = (Instant::now(), Instant::now());
         loop {
             let now = Instant::now();
             if now >= next_moment {
@@ -73,6 +75,10 @@ impl Agent {
                 self.send_held();
             }
             let was_busy = self.turn();
+            if now >= next_pulse {
+                next_pulse = now + BEAT / 2;
+                self.check_pulses(now);
+            }
             if self.stop_by.is_some_and(|by| now > by || !self.links.iter().any(Link::has_output)) {
                 return Ok(());
             }
@@ -82,7 +88,15 @@ impl Agent {
             } else {
                 &mut for_client
             };
-            if !(was_busy && yielder.poll(|| self.has_work())) {
+            // A TCP link has no ring to show that a request is there.
+            let watches_sockets = self.links.iter().any(Link::awaits_socket);
+            let mut finds_work = || {
+                if watches_sockets {
+                    self.look_at_sockets(Duration::ZERO, &mut ready);
+                }
+                self.has_work()
+            };
+            if !(was_busy && yielder.poll(&mut finds_work)) {
                 self.sleep(&mut ready);
                 self.read_notices()?;
             }
@@ -99,7 +113,10 @@ impl Agent {
         let mut was_busy = std::mem::replace(&mut self.epoch, epoch) != epoch;
         if was_busy {
             self.bodies.ask_again(&mut self.port);
-            self.links.iter().for_each(|link| link.resend(&mut self.port));
+            for link in &self.links {
+                link.resend(&mut self.port);
+                link.ask_for_notifications(&mut self.port);
+            }
         }
         while let Some(message) = self.port.receive() {
             was_busy = true;
@@ -113,13 +130,11 @@ impl Agent {
             was_busy = true;
             let served = link.write_output().and_then(|()| match self.stop_by {
                 None => link.read_input(&mut self.port, &mut self.bodies),
-                Some(_) => Ok(()),
-            });
-            if let Err(Rubbish) = served {
-                tracing::warn!("ended the link of pid {}, which wrote rubbish into it", link.pid());
-            }
-            if served.is_err() || link.is_over() {
-                self.end_link(index);
+                Some(_) => Ok(None), });
+            match served.and_then(|attach| attach.map_or(Ok(()), |it| self.attach(index, it))) {
+                Err(fault) => self.end_link(index, fault),
+                Ok(()) if self.links[index].is_over() => self.end_link(index, Fault::Closed),
+                Ok(()) => {}
             }
         }
         self.bodies.give_back(&mut self.port);
@@ -146,10 +161,13 @@ impl Agent {
             }
             FromController::Attached { link, result } => {
                 if let Some(link) = links.find(|it| it.id == link) {
-                    link.attached(result, bodies);
+                    link.attached(result, port, bodies);
                 }
             }
             FromController::ServiceOrder(_) => {}
+            FromController::Notify { link, sync, reason } => {
+                links.filter(|it| it.id == link).for_each(|it| it.notify(sync, reason));
+            }
             FromController::Leased { request, result } => {
                 if let Some(size) = bodies.answered(request, result, port) {
                     links.for_each(|link| link.lease_answered(size, result, port, bodies));
@@ -166,21 +184,23 @@ impl Agent {
     }
 
     fn sleep(&mut self, ready: &mut Vec<u64>) {
-        self.links.iter().for_each(|link| link.duplex.sleep_flag().announce());
+        self.links.iter().for_each(|link| link.carrier.set_asleep(true));
         if !self.has_work() {
             let is_holding = self.links.iter().any(Link::is_held_for_a_moment);
             self.look_at_sockets(if is_holding { MOMENT } else { BEAT }, ready);
         }
-        self.links.iter().for_each(|link| link.duplex.sleep_flag().clear());
+        self.links.iter().for_each(|link| link.carrier.set_asleep(false));
     }
 
     fn look_at_sockets(&mut self, timeout: Duration, ready: &mut Vec<u64>) {
         self.sleeper.sleep(&self.member, &mut self.port, timeout, ready);
-        for socket in ready.drain(..) {
-            if let Some(index) = self.links.iter().position(|link| token(link) == socket)
-                && !self.links[index].duplex.take_wake_up()
+        for token in ready.drain(..) {
+            if token == ERRANDS {
+                self.finish_errands();
+            } else if let Some(index) = self.links.iter().position(|link| link.token == token)
+                && !self.links[index].carrier.wake()
             {
-                self.end_link(index);
+                self.end_link(index, Fault::Closed);
             }
         }
     }
@@ -191,11 +211,12 @@ impl Agent {
         {
             match notice {
                 Notice::Link { connection, socket } => {
-                    // A client that has gone already, or finds no room here, simply tries again.
-                    if let Ok(link) = self.welcome(connection, socket) {
-                        self.links.push(link);
-                    }
-                    self.member.set_open_links(self.links.len());
+                    let _ = self.welcome_local(connection, socket);
+                    self.publish_load();
+                }
+                Notice::Caller { arrival, socket, ticket } => {
+                    let _ = self.welcome_remote(arrival, socket, ticket);
+                    self.publish_load();
                 }
                 Notice::Arena { arena, region } => self.bodies.add_arena(arena, region)?,
                 Notice::Arenas(arenas) => self.bodies.keep_only(&arenas),
@@ -206,23 +227,37 @@ impl Agent {
         Ok(())
     }
 
-    fn welcome(&self, connection: ConnectionId, socket: OwnedFd) -> io::Result<Link> {
-        let pid = socket::peer(&socket)?.pid;
-        let duplex = Duplex::serve(socket, Welcome::new(Reason::NONE).as_bytes())?;
-        let mut link = Link::new(connection, duplex, pid, self.context);
-        link.is_worker = self.member.board().is_worker(pid);
-        self.sleeper.watch(link.as_fd(), EpollEvent::new(EpollFlags::EPOLLIN, token(&link)))?;
-        Ok(link)
+    fn check_pulses(&mut self, now: Instant) {
+        for index in (0..self.links.len()).rev() {
+            if let Err(fault) = self.links[index].check_pulse(now) {
+                self.end_link(index, fault);
+            }
+        }
     }
 
-    fn end_link(&mut self, index: usize) {
+    pub fn may_complain(&mut self) -> bool {
+        let now = Instant::now();
+        let paid_at = self.complaints_paid_at.max(now) + COMPLAINT_PAUSE;
+        let may = paid_at <= now + COMPLAINT_PAUSE * COMPLAINT_BURST;
+        if may {
+            self.complaints_paid_at = paid_at;
+        }
+        may
+    }
+
+    fn end_link(&mut self, index: usize, fault: Fault) {
         let link = self.links.swap_remove(index);
-        self.sleeper.forget(link.as_fd());
+        self.sleeper.forget(link.carrier.as_fd());
         self.port.send(&ToController::Detach { link: link.id });
-        self.member.set_open_links(self.links.len());
+        self.publish_load();
+        let cause = match fault {
+            Fault::Closed => return,
+            Fault::Rubbish => "wrote rubbish into it",
+            Fault::Silent => "has missed its heartbeats",
+            Fault::Late => "was too slow to say who it is",
+        };
+        if self.may_complain() {
+            tracing::warn!("ended the link of {}, which {cause}", link.peer);
+        }
     }
-}
-
-fn token(link: &Link) -> u64 {
-    link.as_fd().as_raw_fd().unsigned_abs().into()
 }

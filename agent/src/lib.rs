@@ -1,4 +1,4 @@
-//! amqzlga0: serves up to ten connections.
+//! amqzlga0: serves up to ten connections, local or over TCP.
 //!
 //! It checks each request, moves bodies between a link and the arenas, and passes the rest to the
 //! controller under the client's own number. It holds nothing that a resent request does not bring
@@ -6,7 +6,11 @@
 
 mod agent;
 mod bodies;
+mod callers;
+mod carrier;
+mod errands;
 mod link;
+mod peer;
 mod replies;
 mod requests;
 

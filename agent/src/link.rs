@@ -1,20 +1,21 @@
 //! One link: its frames in and out, and the request that it is waiting on.
 
+mod attaching;
+mod over_tcp;
+
 use std::collections::HashMap;
-use std::os::fd::{AsFd, BorrowedFd};
 
 use content::Selector;
-use ipc::Duplex;
-use mqi::Context;
+use mqi::{Context, Text};
 use process::{Port, fault};
-use protocol::controller::{
-    Again, Application, Attachment, Call, Delivery, Grant, Reply, Target, ToController,
-};
-use protocol::ids::{ArenaId, ConnectionId, LinkId, SyncId};
-use protocol::link::{Attach, Header, Kind};
-use zerocopy::{FromBytes, IntoBytes};
+use protocol::controller::{Again, Call, Delivery, Grant, Reply, Target, ToController};
+use protocol::ids::{ArenaId, LinkId, SyncId};
+use protocol::link::{Header, Kind, MAX_ATTACH_BYTES};
+use zerocopy::{FromBytes, FromZeros};
 
 use crate::bodies::{Bodies, Placing, Size};
+use crate::carrier::{Carrier, Fault};
+use crate::peer::{Attaching, Peer, Probation};
 use crate::replies::{self, Frames};
 use crate::requests;
 
@@ -22,11 +23,10 @@ use crate::requests;
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
 const HINTS_MAX: usize = 1024;
 
-/// The client has written something that no client library would.
-pub struct Rubbish;
-
 enum Stage {
     New,
+    /// Its attach is with an errand.
+    Checking,
     Attaching(ToController),
     Idle,
     Calling(Call),
@@ -43,9 +43,15 @@ enum Held {
 
 pub struct Link {
     pub id: LinkId,
-    pub duplex: Duplex,
-    pid: i32,
-    pub is_worker: bool,
+    /// Never used again in this process.
+    pub token: u64,
+    pub carrier: Carrier,
+    pub peer: Peer,
+    probation: Option<Probation>,
+    /// The channel's MAXMSGL, or the client's if that is less.
+    message_bytes: u32,
+    /// The get in hand has had its buffer cut to that.
+    is_buffer_cut: bool,
     context: Context,
     stage: Stage,
     held: Option<Held>,
@@ -63,13 +69,22 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(connection: ConnectionId, duplex: Duplex, pid: i32, context: Context) -> Self {
+    pub fn new(
+        token: u64,
+        carrier: Carrier,
+        peer: Peer,
+        probation: Option<Probation>,
+        queue_manager: Text<48>,
+    ) -> Self {
         Self {
-            id: LinkId { connection, number: 0 },
-            duplex,
-            pid,
-            is_worker: false,
-            context,
+            id: LinkId::default(),
+            token,
+            carrier,
+            peer,
+            probation,
+            message_bytes: u32::MAX,
+            is_buffer_cut: false,
+            context: Context { queue_manager, ..Context::new_zeroed() },
             stage: Stage::New,
             held: None,
             sync: SyncId::default(),
@@ -82,16 +97,13 @@ impl Link {
         }
     }
 
-    pub fn pid(&self) -> i32 {
-        self.pid
-    }
-
     /// A client that does not read its reply is not listened to, so it holds up only itself.
     pub fn has_work(&self) -> bool {
         match self.stage {
-            _ if self.has_output() => self.duplex.has_room(),
-            Stage::New | Stage::Idle => self.duplex.has_data(),
-            _ => false,
+            _ if self.has_output() => self.carrier.has_room(),
+            Stage::New | Stage::Idle => self.carrier.has_data(),
+            Stage::Over => true,
+            _ => self.carrier.can_skim(),
         }
     }
 
@@ -100,7 +112,7 @@ impl Link {
     }
 
     pub fn has_output(&self) -> bool {
-        !self.output.is_empty()
+        !self.output.is_empty() || self.carrier.has_unflushed()
     }
 
     pub fn is_over(&self) -> bool {
@@ -111,10 +123,9 @@ impl Link {
         self.held == Some(Held::ForAMoment)
     }
 
-    pub fn write_output(&mut self) -> Result<(), Rubbish> {
+    pub fn write_output(&mut self) -> Result<(), Fault> {
         if self.has_output() {
-            let unwritten = &self.output[self.written_bytes..];
-            self.written_bytes += self.duplex.write(&[unwritten]).map_err(|_| Rubbish)?;
+            self.written_bytes += self.carrier.write(&self.output[self.written_bytes..])?;
             if self.written_bytes == self.output.len() {
                 self.written_bytes = 0;
                 empty(&mut self.output);
@@ -123,49 +134,63 @@ impl Link {
         Ok(())
     }
 
-    /// Reads what has come, up to the end of one frame, and acts on a whole one.
-    pub fn read_input(&mut self, port: &mut Port, bodies: &mut Bodies) -> Result<(), Rubbish> {
-        if self.has_output() || !matches!(self.stage, Stage::New | Stage::Idle) {
-            return Ok(());
-        }
-        while let missing @ 1.. = Header::missing_bytes(&self.input).ok_or(Rubbish)? {
-            if self.duplex.read(&mut self.input, missing).map_err(|_| Rubbish)? < missing {
-                return Ok(());
+    /// Reads what has come, up to the end of one frame, and acts on a whole one. An attach is the
+    /// caller's to pass on.
+    pub fn read_input(
+        &mut self,
+        port: &mut Port,
+        bodies: &mut Bodies,
+    ) -> Result<Option<Attaching>, Fault> {
+        let most = match self.stage {
+            _ if self.has_output() => return Ok(None),
+            Stage::New => MAX_ATTACH_BYTES,
+            Stage::Idle => self.payload_bytes_max(),
+            Stage::Over => return Ok(None),
+            _ => return self.carrier.skim().map(|()| None),
+        };
+        while let missing @ 1.. = Header::missing_bytes(&self.input, most).ok_or(Fault::Rubbish)? {
+            if self.carrier.read(&mut self.input, missing)? < missing {
+                return Ok(None);
             }
         }
         let (header, payload) = self.input.split_at_mut(Header::BYTES);
-        let Header { kind, sync, .. } = Header::read_from_bytes(header).map_err(|_| Rubbish)?;
+        let Header { kind, sync, .. } =
+            Header::read_from_bytes(header).map_err(|_| Fault::Rubbish)?;
         self.sync = sync;
-        self.stage = match (&self.stage, kind) {
+        let is_tcp = self.carrier.is_tcp();
+        let next = match (&self.stage, kind) {
             (Stage::New, Kind::ATTACH) => {
-                let attach = Attach::read_from_bytes(payload).map_err(|_| Rubbish)?;
-                Stage::Attaching(self.attach(attach))
+                let attaching = Attaching::read(payload, sync, &self.peer).ok_or(Fault::Rubbish)?;
+                self.begin_attaching(&attaching);
+                return Ok(Some(attaching));
             }
-            (Stage::Idle, Kind::ACKNOWLEDGE) => {
+            (Stage::New, _) => return Err(Fault::Rubbish),
+            (_, Kind::HEARTBEAT) if is_tcp => Stage::Idle,
+            (_, Kind::GOODBYE) if is_tcp => {
+                port.send(&ToController::Goodbye { link: self.id });
+                Stage::Over
+            }
+            (_, Kind::ACKNOWLEDGE) => {
                 port.send(&ToController::Acknowledge { link: self.id, sync });
-                self.enter(Stage::Idle);
-                return Ok(());
+                Stage::Idle
             }
-            (Stage::Idle, _) => {
-                Stage::Calling(requests::read(kind, payload, &self.context).ok_or(Rubbish)?)
+            (_, Kind::TOO_LONG) => {
+                let bytes = u32::read_from_bytes(payload).map_err(|_| Fault::Rubbish)?;
+                Stage::Calling(Call::Invalid(self.refuse_length(bytes)))
             }
-            _ => return Err(Rubbish),
+            _ => {
+                let call = requests::read(kind, payload, &self.context).ok_or(Fault::Rubbish)?;
+                Stage::Calling(self.fit_to_channel(call))
+            }
         };
-        fault::stage(self.kill_point(), "read");
-        self.send(port, bodies);
-        Ok(())
-    }
-
-    fn attach(&mut self, attach: Attach) -> ToController {
-        self.id.number = attach.link_number;
-        self.context.application = attach.application;
-        let application = (attach.may_create != 0).then(|| Application {
-            name: attach.application.to_string().replace(char::is_control, "?"),
-            user: self.context.user.to_string(),
-            pid: self.pid,
-            is_worker: self.is_worker,
-        });
-        ToController::Attach { link: self.id, application, unanswered: self.sync }
+        if matches!(next, Stage::Calling(_)) {
+            self.stage = next;
+            fault::stage(self.kill_point(), "read");
+            self.send(port, bodies);
+        } else {
+            self.enter(next);
+        }
+        Ok(None)
     }
 
     /// Sends the attach or the call in hand, after writing a put's body.
@@ -210,31 +235,6 @@ impl Link {
         Frames { output: &mut self.output, sync: self.sync, context: &self.context }
     }
 
-    pub fn attached(&mut self, result: Attachment, bodies: &mut Bodies) {
-        match (result, &self.stage) {
-            (_, Stage::Over) => {}
-            (Attachment::Refused(reason), _) => {
-                self.frames().write(Kind::REFUSED, reason.as_bytes(), &[]);
-                self.enter(Stage::Over);
-            }
-            (_, Stage::New | Stage::Idle | Stage::Calling(_)) => {}
-            (Attachment::NotYet, _) => self.held = Some(Held::ForAMoment),
-            (Attachment::Linked { coded_char_set_id }, _) => {
-                self.context.coded_char_set_id = coded_char_set_id;
-                let context = self.context;
-                self.frames().write(Kind::ATTACHED, context.as_bytes(), &[]);
-                self.enter(Stage::Idle);
-            }
-            (ended, _) => {
-                if let Attachment::Outcome(reply) = ended {
-                    self.frames().reply(&reply, 0, bodies);
-                }
-                self.frames().write(Kind::GONE, &[], &[]);
-                self.enter(Stage::Over);
-            }
-        }
-    }
-
     pub fn replied(&mut self, sync: SyncId, reply: &Reply, port: &mut Port, bodies: &mut Bodies) {
         let buffer_bytes = match self.stage {
             _ if sync != self.sync => return,
@@ -243,6 +243,8 @@ impl Link {
             _ => return,
         };
         fault::stage(self.kill_point(), "answered");
+        let refusal = self.refuse_long_message(reply);
+        let reply = refusal.as_ref().unwrap_or(reply);
         if self.frames().reply(reply, buffer_bytes, bodies).is_some() {
             self.enter(Stage::Idle);
         } else if let Some(arena) = reply.arena() {
@@ -339,12 +341,6 @@ impl Link {
             Stage::Calling(Call::Commit) => Some("agent.commit"),
             _ => None,
         }
-    }
-}
-
-impl AsFd for Link {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.duplex.as_fd()
     }
 }
 

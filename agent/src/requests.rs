@@ -23,6 +23,12 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         request.write_to_prefix(payload).ok()?;
         return Some(call);
     }
+    if kind == Kind::REOPEN {
+        let (link::Reopen { kind, handles }, _) = FromBytes::read_from_prefix(payload).ok()?;
+        let request = &mut payload[size_of::<link::Reopen>()..];
+        let call = kind.opens().then(|| read(kind, request, context))??;
+        return Some(Call::Reopen(handles, call.into()));
+    }
     if payload.len() > link::MAX_COMMAND_BYTES + size_of::<link::Command>() {
         return None;
     }

@@ -25,7 +25,7 @@ const SYNTAX: Syntax = Syntax {
         Flag("-p", Does("End at once")),
         Flag("-tp SECONDS", Does("Go on to -i after half this time, and to -p after all of it")),
         Flag("-z", Does("Print only failures")),
-        Flag("-r", RefusedBecause("applications cannot be told to reconnect")),
+        Flag("-r", Does("Make reconnectable clients connect again, here or elsewhere")),
         Flag("-s", RefusedBecause("there are no standby instances")),
         Flag("-x", RefusedBecause("there are no standby instances")),
     ],
@@ -62,8 +62,10 @@ fn end(arguments: &Arguments) -> Result<(), Failure> {
     if !waits && is_ending(state) {
         return Err(target::still_live(state));
     }
-    operator::ask(&folder, &Request::End(mode))
-        .map_err(|error| target::unanswered(&folder, &error))?;
+    let invitation = arguments.has("-r").then_some(Request::InviteReconnection);
+    for request in invitation.into_iter().chain([Request::End(mode)]) {
+        operator::ask(&folder, &request).map_err(|error| target::unanswered(&folder, &error))?;
+    }
     if !waits {
         arguments.say("Quiesce request accepted. The queue manager ends when its applications have disconnected.");
         return Ok(());

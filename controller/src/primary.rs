@@ -197,7 +197,8 @@ impl Controller {
             _ => {}
         }
         if let Some(mode) = self.new_end_mode() {
-            self.step(Input::End(mode), None);
+            let invites_reconnection = self.board.invites_reconnection();
+ self.step(Input::End { mode, invites_reconnection }, None);
             return Ok(true);
         }
         if self.state().is_finished() && !self.board.has_reached(Milestone::Finished) {

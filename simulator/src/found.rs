@@ -40,12 +40,7 @@ impl Fixture {
         fixture.start_cache(CACHE);
         fixture.send(ToController::SignalManagerUp { instance: 1, generation: 1, since_us: 0 });
         for client in 0..=3 {
-            let application = Some(requests::application());
-            fixture.send(ToController::Attach {
-                link: link(client),
-                application,
-                unanswered: SyncId(0),
-            });
+            fixture.send(requests::attach(link(client), true, SyncId(0)));
             let define = Request::Command(0, Command::Define(Attributes::PLAIN));
             fixture.call(client, if client == 0 { define } else { Request::Open(0) });
         }
@@ -164,7 +159,7 @@ fn an_interrupted_get_fails_only_once_its_message_is_back_on_the_disk() {
     old.put(true, Id::NONE);
     old.call(1, get(GetOptions::NO_SYNCPOINT));
     let attach =
-        ToController::Attach { link: link(1), application: None, unanswered: old.last_sync(1) };
+        requests::attach(link(1), false, old.last_sync(1));
     let told = |result| [FromController::Attached { link: link(1), result }];
 
     let mut new = Fixture::recover(old.disk);

@@ -3,6 +3,9 @@
 use mqi::{CloseOptions, GetOptions, Id, OpenOptions, PutOptions, QueueName};
 use protocol::controller::{self, Application, Call, DESCRIPTOR_BYTES, Place, Target};
 use protocol::ids::HandleId;
+use protocol::controller::{Claim, Newcomer, ToController};
+use protocol::ids::{LinkId, SyncId};
+use protocol::network::{Applicant, Credentials, Origin};
 use protocol::settings::{Route, Routing, Rule, Settings};
 use protocol::stored::Key;
 use queues::Now;
@@ -180,8 +183,18 @@ fn name(queue: Queue) -> QueueName {
     QUEUES[queue].0.parse().expect("the name is valid")
 }
 
-pub fn application() -> Application {
-    Application { name: "simulated".to_owned(), user: "user".to_owned(), pid: 1, is_worker: false }
+pub fn attach(link: LinkId, may_create: bool, unanswered: SyncId) -> ToController {
+    let (name, user) = ("simulated".to_owned(), "user".to_owned());
+    let origin = Origin::Local { is_owner: true, groups: Vec::new() };
+    let newcomer = Newcomer {
+        application: Application { name, user: user.clone(), pid: 1, is_worker: false },
+        applicant: Applicant { origin, user, credentials: Credentials::None },
+        queue_manager: None,
+        numbered_after: SyncId(0),
+        reconnects: false,
+    };
+    let newcomer = may_create.then(|| newcomer.into());
+    ToController::Attach { link, newcomer, claim: Claim::default(), unanswered }
 }
 
 pub fn settings() -> Settings {

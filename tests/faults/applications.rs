@@ -46,7 +46,7 @@ impl Rogue {
             region: Region::open(region).unwrap(),
             sync: SyncId::default(),
         };
-        let attach = Attach { link_number: 1, may_create: 1, application: Text::BLANK };
+        let attach = Attach { link_number: 1, ..Attach::new(connection, Text::BLANK) };
         rogue.send(Kind::ATTACH, attach.as_bytes());
         assert_eq!(rogue.receive().unwrap().0, Kind::ATTACHED);
         rogue
@@ -61,7 +61,7 @@ impl Rogue {
     /// None once the agent has ended the link.
     fn receive(&mut self) -> Option<(Kind, Vec<u8>)> {
         let mut frame = Vec::new();
-        while let missing @ 1.. = Header::missing_bytes(&frame).unwrap() {
+        while let missing @ 1.. = Header::missing_bytes(&frame, usize::MAX).unwrap() {
             wait("a reply or a hang-up", || self.duplex.has_data() || !self.duplex.take_wake_up());
             if self.duplex.read(&mut frame, missing).unwrap() == 0 {
                 return None;

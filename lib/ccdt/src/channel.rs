@@ -83,6 +83,8 @@ impl FromStr for Channel {
         Ok(Self {
             name: name.to_owned(),
             addresses: Address::list(addresses)?,
+            // The longer interval wins, so this leaves it to the server.
+            heartbeat_s: 1,
             message_bytes: u32::try_from(mqi::MAX_MESSAGE_BYTES).expect("it is 100 MiB"),
             ..Self::default()
         })

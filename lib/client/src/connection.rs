@@ -2,33 +2,43 @@
 //! in [`crate::verbs`].
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::os::fd::BorrowedFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::{env, fmt};
 
-use mqi::{Context, NameError, QueueManagerName};
-use protocol::home::Home;
-use protocol::ids::{ConnectionId, HandleId};
+use mqi::Context;
+use protocol::ids::HandleId;
 use protocol::link::{self, Kind};
 use zerocopy::{FromBytes, IntoBytes};
 
+use crate::connect::new_connection_id;
+use crate::conversation::Conversation;
 use crate::keeper::Keeper;
-use crate::local::Local;
-use crate::session::{Parts, Reply, Session};
+use crate::session::{Parts, Reply};
 use crate::signals::Signals;
+use crate::tcp::Watcher;
 use crate::verbs::{Handle, IdMaker};
-use crate::{CommandOutcome, Error, Queue, Reason, Signal, Text};
+use crate::{CommandOutcome, Connect, Error, Queue, Reason, Signal, Text};
 
 /// A connection to a queue manager. Dropping it backs out its unit of work, as dying would.
 pub struct Connection {
-    session: Arc<Mutex<Session>>,
-    /// Started by the first request that is posted.
+    conversation: Arc<Mutex<Conversation>>,
+    /// Started by the first request that a local connection posts.
     keeper: Option<Keeper>,
+    /// For a connection over TCP.
+    watcher: Option<Watcher>,
     /// Made on first use, since it takes three descriptors.
     pub(crate) signals: Option<Signals>,
-    queue_manager: QueueManagerName,
+    /// These four are as of the last call, since a reconnection changes them.
+    queue_manager: String,
+    channel: Option<ccdt::Channel>,
     pub(crate) context: Context,
+    /// The channel's MAXMSGL, or 0.
+    pub(crate) message_bytes: u32,
+    replacements: u64,
+    pub(crate) reconnects: bool,
+    pub(crate) rebalances: bool,
     pub(crate) handles: BTreeMap<HandleId, Handle>,
     /// The queue manager has one handle, which is open this many times.
     pub(crate) manager_opens: usize,
@@ -50,65 +60,6 @@ pub(crate) struct Unit {
     pub is_spoilt: bool,
 }
 
-/// How to connect, for more than [`Connection::connect`] says.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Connect {
-    queue_manager: String,
-    application: Option<String>,
-    home: Option<PathBuf>,
-}
-
-impl Connect {
-    /// An empty name means the default queue manager.
-    pub fn new(queue_manager: &str) -> Self {
-        Self { queue_manager: queue_manager.trim_end().to_owned(), application: None, home: None }
-    }
-
-    /// The name that messages and displays show, in place of the program's.
-    pub fn application(self, name: &str) -> Self {
-        Self { application: Some(name.to_owned()), ..self }
-    }
-
-    /// Connects.
-    pub fn connect(&self) -> Result<Connection, Error> {
-        let home = self
-            .home
-            .as_deref()
-            .map_or_else(Home::from_environment, Home::at)
-            .map_err(name_error)?;
-        let queue_manager = match self.queue_manager.parse() {
-            Err(NameError::Empty) => home
-                .default_queue_manager()
-                .ok_or_else(|| name_error("there is no default queue manager"))?,
-            parsed => parsed.map_err(name_error)?,
-        };
-        let folder = home.folder(queue_manager);
-        if !folder.exists() {
-            let home = home.path().display();
-            return Err(name_error(format!("there is no queue manager {queue_manager} in {home}")));
-        }
-        let mut random = [ConnectionId::default(); 2];
-        getrandom::fill(random.as_mut_bytes())
-            .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
-        let application = Text::truncating(&self.application.clone().unwrap_or_else(program_name));
-        let session = Session::start(Box::new(Local::new(folder, random[0])), application)?;
-        Ok(Connection {
-            context: session.context,
-            session: Arc::new(Mutex::new(session)),
-            keeper: None,
-            signals: None,
-            queue_manager,
-            handles: BTreeMap::new(),
-            manager_opens: 0,
-            ids: IdMaker::new(random[1].0),
-            unit: Unit::default(),
-            async_puts: 0,
-            reading_ahead: None,
-        })
-    }
-}
-
 /// What an MQSC command answered.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -120,19 +71,63 @@ pub struct CommandResponse {
 }
 
 impl Connection {
-    /// Connects to a queue manager under `$PAIRMQ_HOME`. An empty name means the default one.
+    pub(crate) fn over(conversation: Conversation) -> Result<Self, Error> {
+        let link::Attached { context, message_bytes, .. } = conversation.session.attached;
+        let (channel, lookout) = (conversation.channel.clone(), conversation.lookout.clone());
+        let (reconnects, rebalances) = (conversation.reconnection.is_some(), conversation.rebalances());
+        let conversation = Arc::new(Mutex::new(conversation));
+        let watcher = lookout.map(|it| Watcher::start(Arc::downgrade(&conversation), it)).transpose()?;
+        Ok(Self {
+            conversation,
+            keeper: None,
+            watcher,
+            signals: None,
+            queue_manager: context.queue_manager.to_string(),
+            channel,
+            context,
+            message_bytes,
+            replacements: 0,
+            reconnects,
+            rebalances,
+            handles: BTreeMap::new(),
+            manager_opens: 0,
+            ids: IdMaker::new(new_connection_id()?.0),
+            unit: Unit::default(),
+            async_puts: 0,
+            reading_ahead: None,
+        })
+    }
+
+    /// Connects to a queue manager under `$PAIRMQ_HOME`, or else through a channel that the
+    /// environment names. An empty name means the default one.
     pub fn connect(queue_manager: &str) -> Result<Self, Error> {
         Connect::new(queue_manager).connect()
     }
 
     /// Connects to a queue manager under `home`, whatever `$PAIRMQ_HOME` says.
     pub fn connect_in(home: &Path, queue_manager: &str) -> Result<Self, Error> {
-        Connect { home: Some(home.to_owned()), ..Connect::new(queue_manager) }.connect()
+        Connect::new(queue_manager).home(home).connect()
     }
 
-    /// The name of the queue manager.
+    /// The name of the queue manager that the last call reached.
     pub fn queue_manager_name(&self) -> &str {
-        self.queue_manager.as_str()
+        &self.queue_manager
+    }
+
+    /// The channel that the last call went through. None for a local connection.
+    pub fn channel_name(&self) -> Option<&str> {
+        self.channel.as_ref().map(|channel| channel.name.as_str())
+    }
+
+    #[doc(hidden)]
+    pub fn channel(&self) -> Option<&ccdt::Channel> {
+        self.channel.as_ref()
+    }
+
+    /// Why reconnection failed, if it has (MQSTAT). It waits for one that is under way.
+    #[doc(hidden)]
+    pub fn reconnection_failure(&self) -> Option<Reason> {
+        self.conversation().reconnection.as_ref()?.failure
     }
 
     /// The connection's `$RECEIVE`: a descriptor to poll, which is readable when
@@ -181,13 +176,10 @@ impl Connection {
 
     /// Commits the unit of work, closes the queues and ends the connection (MQDISC).
     pub fn disconnect(mut self) -> Result<(), Error> {
+        self.watcher.iter().for_each(Watcher::note_leaving);
         self.commit()?;
-        match self.call_plainly(Kind::DISCONNECT, &[]) {
-            // A quiescing queue manager may end before its reply arrives, and nothing is at stake.
-            Err(error) if error.reason() == Reason::CONNECTION_BROKEN => Ok(()),
-            result => result,
-        }
-    }
+        self.conversation().disconnect();
+ Ok(()) }
 
     /// Runs one MQSC command, given as one line.
     pub fn mqsc(&mut self, command: &str) -> Result<CommandResponse, Error> {
@@ -224,17 +216,28 @@ impl Connection {
         }
     }
 
-    pub(crate) fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(crate) fn conversation(&self) -> MutexGuard<'_, Conversation> {
+        self.conversation.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn receiver(&mut self) -> Result<&mut Signals, Error> {
         let signals = match self.signals.take() {
             Some(signals) => signals,
-            None => Signals::new(self.session().lifeline())
-                .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?,
+            None => self.new_signals()?,
         };
         Ok(self.signals.insert(signals))
+    }
+
+    fn new_signals(&self) -> Result<Signals, Error> {
+        let conversation = self.conversation();
+        let signals = Signals::new(conversation.session.lifeline())
+            .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
+        conversation.session.ending.into_iter().for_each(|reason| signals.news().add_event(reason));
+        if conversation.session.has_ended() {
+            signals.news().end();
+        }
+        conversation.lookout.iter().for_each(|lookout| lookout.report_to(signals.teller()));
+        Ok(signals)
     }
 
     pub(crate) fn forget_signal(&self, queue: Queue) {
@@ -246,7 +249,15 @@ impl Connection {
         kinds: (Kind, Kind),
         payload: Parts,
     ) -> Result<Reply<Fixed>, Error> {
-        let result = self.session().call(kinds, payload);
+        let mut conversation = self.conversation.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = conversation.call(kinds, payload);
+        if conversation.replacements != self.replacements {
+            link::Attached { context: self.context, message_bytes: self.message_bytes, .. } = conversation.session.attached;
+            self.queue_manager = self.context.queue_manager.to_string();
+            (self.channel, self.replacements) = (conversation.channel.clone(), conversation.replacements);
+        }
+        drop(conversation);
+        self.alert_watcher();
         result.inspect_err(|_| self.notice_end())
     }
 
@@ -255,17 +266,26 @@ impl Connection {
     }
 
     pub(crate) fn post(&mut self, kind: Kind, payload: Parts) -> Result<(), Error> {
-        let keeper = match self.keeper.take() {
-            Some(keeper) => keeper,
-            None => Keeper::start(Arc::downgrade(&self.session))?,
-        };
-        let result = self.session().post(kind, payload);
-        self.keeper.insert(keeper).alert();
+        if self.watcher.is_none() && self.keeper.is_none() {
+            self.keeper = Some(Keeper::start(Arc::downgrade(&self.conversation))?);
+        }
+        let result = self.conversation().post(kind, payload);
+        self.keeper.iter().for_each(Keeper::alert);
+        self.watcher.iter().for_each(Watcher::alert);
         result.inspect_err(|_| self.notice_end())
     }
 
+    /// Has the watcher read notifications, if any are awaited.
+    pub(crate) fn alert_watcher(&self) {
+        if let (Some(watcher), Some(signals)) = (&self.watcher, &self.signals)
+            && signals.news().has_armed()
+        {
+            watcher.alert();
+        }
+    }
+
     fn notice_end(&mut self) {
-        if self.signals.is_some() && self.session().lifeline().is_none() {
+        if self.signals.is_some() && self.conversation().session.has_ended() {
             self.signals.iter().for_each(|signals| signals.news().end());
         }
     }
@@ -275,13 +295,4 @@ impl fmt::Debug for Connection {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Connection").field(&self.queue_manager).finish()
     }
-}
-
-fn program_name() -> String {
-    let program = env::args_os().next().unwrap_or_default();
-    Path::new(&program).file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn name_error(cause: impl fmt::Display) -> Error {
-    Error::because(Reason::Q_MGR_NAME_ERROR, cause)
 }

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::{Message, Reason};
 
-/// A failed call. Except after [`Reason::CONNECTION_BROKEN`], it is certain to have had no effect.
+/// A failed call. Except after [`Reason::CONNECTION_BROKEN`] and [`Reason::CALL_INTERRUPTED`], it
+/// is certain to have had no effect.
 #[derive(Clone, Debug)]
 pub struct Error {
     reason: Reason,
@@ -21,6 +22,14 @@ enum Detail {
 impl Error {
     pub(crate) fn because(reason: Reason, cause: impl fmt::Display) -> Self {
         Self { reason, detail: Detail::Cause(cause.to_string()) }
+    }
+
+    /// Says what was being done.
+    pub(crate) fn within(self, step: impl fmt::Display) -> Self {
+        match &self.detail {
+            Detail::Cause(cause) => Self::because(self.reason, format_args!("{step}: {cause}")),
+            _ => Self::because(self.reason, step),
+        }
     }
 
     pub(crate) fn too_long(message: Message) -> Self {
@@ -45,6 +54,13 @@ impl Error {
 impl From<Reason> for Error {
     fn from(reason: Reason) -> Self {
         Self { reason, detail: Detail::None }
+    }
+}
+
+#[doc(hidden)]
+impl From<ccdt::Failure> for Error {
+    fn from(failure: ccdt::Failure) -> Self {
+        Self::because(failure.reason, failure.cause)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The thread that sees posted requests through while the application makes no call.
+//! The thread that sees a local connection's posted requests through while the application makes no call.
 //!
 //! Only a call notices that an agent has died. Without this, an asynchronous put that the agent
 //! had not yet read would wait for the application's next call, which may never come.
@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use nix::sys::signal::{SigSet, SigmaskHow};
 
-use crate::session::Session;
+use crate::conversation::Conversation;
 use crate::{Error, Reason};
 
 const LOOK_EVERY: Duration = Duration::from_millis(5);
@@ -17,16 +17,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(5);
 pub struct Keeper(Thread);
 
 impl Keeper {
-    pub fn start(session: Weak<Mutex<Session>>) -> Result<Self, Error> {
-        let problem = |error: std::io::Error| Error::because(Reason::RESOURCE_PROBLEM, error);
-        // The thread inherits the mask, so the application's signals never land on it.
-        let mask = SigSet::all()
-            .thread_swap_mask(SigmaskHow::SIG_SETMASK)
-            .map_err(|error| problem(error.into()))?;
-        let started =
-            thread::Builder::new().name("pairmq-keeper".to_owned()).spawn(move || keep(&session));
-        mask.thread_set_mask().map_err(|error| problem(error.into()))?;
-        Ok(Self(started.map_err(problem)?.thread().clone()))
+    pub fn start(conversation: Weak<Mutex<Conversation>>) -> Result<Self, Error> {
+        spawn_without_signals("pairmq-keeper", move || keep(&conversation)).map(Self)
     }
 
     pub fn alert(&self) {
@@ -34,25 +26,25 @@ impl Keeper {
     }
 }
 
-/// The session is dropped first, so the thread wakes to find it gone.
+/// The conversation is dropped first, so the thread wakes to find it gone.
 impl Drop for Keeper {
     fn drop(&mut self) {
         self.alert();
     }
 }
 
-fn keep(session: &Weak<Mutex<Session>>) {
+fn keep(conversation: &Weak<Mutex<Conversation>>) {
     let mut last_seen = None;
     loop {
         thread::sleep(LOOK_EVERY);
-        let Some(shared) = session.upgrade() else { return };
+        let Some(shared) = conversation.upgrade() else { return };
         // A session that is locked is in a call, which does this work.
-        let oldest = shared.try_lock().ok().map(|mut session| {
-            if session.oldest_posted() == last_seen {
+        let oldest = shared.try_lock().ok().map(|mut conversation| {
+            if conversation.session.oldest_posted() == last_seen {
                 // A failure ends the session, so the next call reports it.
-                let _ = session.flush();
+                let _ = conversation.flush();
             }
-            session.oldest_posted()
+            conversation.session.oldest_posted()
         });
         drop(shared);
         last_seen = oldest.flatten();
@@ -60,4 +52,15 @@ fn keep(session: &Weak<Mutex<Session>>) {
             thread::park();
         }
     }
+}
+
+/// The thread inherits a full mask, so the application's signals never land on it.
+pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> Result<Thread, Error> {
+    let problem = |error: std::io::Error| Error::because(Reason::RESOURCE_PROBLEM, error);
+    let mask = SigSet::all()
+        .thread_swap_mask(SigmaskHow::SIG_SETMASK)
+        .map_err(|error| problem(error.into()))?;
+    let started = thread::Builder::new().name(name.to_owned()).spawn(work);
+    mask.thread_set_mask().map_err(|error| problem(error.into()))?;
+    Ok(started.map_err(problem)?.thread().clone())
 }

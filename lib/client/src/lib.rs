@@ -3,7 +3,7 @@
 //! A [`Connection`] numbers each request, keeps it until it is answered, and sends it again over a
 //! new link if a process of the queue manager dies. So a call returns its true result, and the
 //! caller never sees a takeover. The crate installs no signal handler, and starts a thread only
-//! for a connection that puts asynchronously, reads ahead or has [`callbacks`].
+//! for a connection that is over TCP, puts asynchronously, reads ahead or has [`callbacks`].
 //!
 //! ```no_run
 //! use pairmq_client::{Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions};
@@ -26,7 +26,9 @@
 #![warn(missing_docs)]
 
 pub mod callbacks;
+mod connect;
 mod connection;
+mod conversation;
 mod error;
 mod keeper;
 mod local;
@@ -34,9 +36,11 @@ mod session;
 mod shared;
 mod signals;
 mod sockets;
+mod tcp;
 mod verbs;
 
-pub use connection::{CommandResponse, Connect, Connection};
+pub use connect::{Binding, Connect, Reconnect};
+pub use connection::{CommandResponse, Connection};
 pub use content::{Properties, Property, PropertyDescriptor, Value, ValueType};
 pub use error::Error;
 pub use mqi::{

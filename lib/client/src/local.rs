@@ -10,7 +10,7 @@ use protocol::ids::ConnectionId;
 use protocol::link::{Greeting, Purpose, Welcome};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::session::{Broken, Dial, Dialled, Stream};
+use crate::session::{Broken, Dial, Failure, Stream};
 use crate::sockets::Listing;
 use crate::{Error, Reason};
 
@@ -73,7 +73,19 @@ impl Dial for Local {
         self.lifeline.as_ref().map(|(_, socket)| socket.as_fd())
     }
 
-    fn dial(&mut self) -> Dialled {
+    fn dial(&mut self, is_first: bool) -> Result<Box<dyn Stream>, Failure> {
+        let link = self.link().map_err(Failure::Refused)?.ok_or(Failure::Link)?;
+        if let Some(lifeline) = self.lifeline().filter(|_| is_first) {
+            // Word of an incarnation that was lost before this link was made is not for us.
+            while let Ok(Received::Message { .. }) = socket::receive(lifeline, &mut [0; 64]) {}
+        }
+        Ok(link)
+    }
+}
+
+impl Local {
+    /// None if this attempt failed and the next may not.
+    fn link(&mut self) -> Result<Option<Box<dyn Stream>>, Error> {
         if self.lifeline.is_none() {
             let (lifeline, Some(_)) = self.greet(Purpose::LIFELINE)? else { return Ok(None) };
             self.lifeline = Some(lifeline);
@@ -117,13 +129,8 @@ impl SharedMemory {
 impl Stream for SharedMemory {
     fn write_all(&mut self, mut parts: [&[u8]; 4]) -> Result<(), Broken> {
         loop {
-            let mut written = self.duplex.write(&parts).map_err(|_| Broken)?;
-            for part in &mut parts {
-                let (sent, rest) = part.split_at(written.min(part.len()));
-                written -= sent.len();
-                *part = rest;
-            }
-            if parts.iter().all(|part| part.is_empty()) {
+            let written = self.duplex.write(&parts).map_err(|_| Broken)?;
+            if advance(&mut parts, written) {
                 return Ok(());
             }
             self.wait_until(Duplex::has_room)?;
@@ -139,4 +146,14 @@ impl Stream for SharedMemory {
             self.wait_until(Duplex::has_data)?;
         }
     }
+}
+
+/// Drops what has been written from the parts. True if that was all.
+pub fn advance(parts: &mut [&[u8]], mut written: usize) -> bool {
+    for part in &mut *parts {
+        let (sent, rest) = part.split_at(written.min(part.len()));
+        written -= sent.len();
+        *part = rest;
+    }
+    parts.iter().all(|part| part.is_empty())
 }

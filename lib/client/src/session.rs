@@ -1,21 +1,22 @@
-//! Number, keep, resend: requests and their replies, over as many links as it takes.
+//! Number, keep, resend: one connection's requests and their replies, over as many links as it
+//! takes.
 
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ipc::socket::{self, Received};
-use mqi::Context;
 use protocol::ids::SyncId;
-use protocol::link::{self, Attach, Header, Kind};
+use protocol::link::{self, Attach, Attached, GRACE, Header, Kind, Notification};
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
-use crate::{Error, Reason, Text};
+use crate::{Error, Reason};
 
 /// One death costs at most a few links in a row. After more, something is amiss, so go slowly.
 const IMMEDIATE_ATTEMPTS: u32 = 4;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
+/// An address that hangs up so often in a row counts as one that does not answer.
+const HANG_UPS_MAX: u32 = 20;
 
 /// The most that is posted and unanswered. So many replies always fit in the link.
 const POSTED_MAX: usize = 256;
@@ -31,14 +32,32 @@ pub type Parts<'a> = [&'a [u8]; 3];
 pub trait Stream: Send {
     fn write_all(&mut self, parts: [&[u8]; 4]) -> Result<(), Broken>;
     fn read_exact(&mut self, output: &mut Vec<u8>, bytes: usize) -> Result<(), Broken>;
+
+    /// Whether something has come unasked. Only with `looks` does it make a system call.
+    fn has_input(&mut self, _looks: bool) -> Result<bool, Broken> {
+        Ok(false)
+    }
+
+    fn attached(&mut self, _terms: &Attached) {}
+
+    /// Between frames: keeps the link alive, and says when to do so again.
+    fn pulse(&mut self) -> Result<Option<Instant>, Broken> {
+        Ok(None)
+    }
 }
 
-/// A new link, or None if this attempt failed and the next may not.
-pub type Dialled = Result<Option<Box<dyn Stream>>, Error>;
-
 pub trait Dial: Send {
-    fn dial(&mut self) -> Dialled;
+    /// `is_first` until the connection has been attached once.
+    fn dial(&mut self, is_first: bool) -> Result<Box<dyn Stream>, Failure>;
+
+    /// None over TCP.
     fn lifeline(&self) -> Option<BorrowedFd<'_>>;
+
+    /// The last link led to another queue manager.
+    fn pass_over(&mut self) {}
+
+    /// Passes on what a lifeline would have brought.
+    fn notify(&self, _notification: Notification) {}
 }
 
 /// A reply: the fixed part of its payload, and the data that follows.
@@ -47,8 +66,15 @@ pub struct Reply<Fixed> {
     pub data: Vec<u8>,
 }
 
-enum Failure {
+/// What the queue manager said to a request.
+pub type Answer<Fixed> = Result<Reply<Fixed>, Error>;
+
+pub enum Failure {
+    /// The next link may do better.
     Link,
+    /// No link can be made just now, and the connection may well be there.
+    Unreachable(Error),
+    /// The connection has ended, and its unanswered request did nothing that lasts.
     Gone,
     Refused(Error),
 }
@@ -70,9 +96,18 @@ pub struct Session {
     dialler: Option<Box<dyn Dial>>,
     stream: Option<Box<dyn Stream>>,
     attach: Attach,
-    pub context: Context,
+    /// The users and the password that follow each attach.
+    credentials: Vec<u8>,
+    pub is_over_tcp: bool,
+    pub attached: Attached,
     /// The number of the last request.
     pub sync: SyncId,
+    /// That of the call in hand. An answered get must never be named, or its message would go back.
+    unanswered: SyncId,
+    /// A TCP link that was not attached brings only this reply, and then its end.
+    last_word: Option<Header>,
+    /// 2161 or 2162, once a TCP link has said that an end was asked for.
+    pub ending: Option<Reason>,
     posted: VecDeque<Posted>,
     posted_bytes: usize,
     /// The answer to the last read-ahead, until it is taken.
@@ -81,82 +116,112 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(dialler: Box<dyn Dial>, application: Text<28>) -> Result<Self, Error> {
+    pub fn start(
+        dialler: Box<dyn Dial>,
+        is_over_tcp: bool,
+        attach: Attach,
+        credentials: Vec<u8>,
+    ) -> Result<Self, Error> {
         let mut session = Self {
             dialler: Some(dialler),
             stream: None,
-            attach: Attach { link_number: 0, may_create: 1, application },
-            context: Context::new_zeroed(),
-            sync: SyncId::default(),
+            attach,
+            credentials,
+            is_over_tcp,
+            attached: Attached::new_zeroed(),
+            sync: attach.numbered_after,
+            unanswered: SyncId::default(),
+            last_word: None,
+            ending: None,
             posted: VecDeque::new(),
             posted_bytes: 0,
             batch: None,
             scratch: Vec::new(),
         };
         let attached = session.until_answered(|session| {
-            let header = session.read_fixed()?;
-            session.read_attachment(header)
+            while session.attach.may_create != 0 {
+                let header = session.read_header()?;
+                session.read_aside(header)?;
+            }
+            Ok(())
         });
         match attached {
             Ok(()) => Ok(session),
-            Err(Failure::Refused(error)) => Err(error),
+            Err(Failure::Refused(error) | Failure::Unreachable(error)) => Err(error),
             Err(_) => Err(Reason::Q_MGR_NOT_AVAILABLE.into()),
         }
     }
 
-    /// None once the connection has ended.
+    /// None over TCP, and once the connection has ended.
     pub fn lifeline(&self) -> Option<BorrowedFd<'_>> {
         self.dialler.as_ref()?.lifeline()
     }
 
-    /// Sends a request, after all that were posted, and waits for a reply of kind `answer`.
+    pub fn has_ended(&self) -> bool {
+        self.dialler.is_none()
+    }
+
+    pub fn has_link(&self) -> bool {
+        self.stream.is_some() && self.last_word.is_none()
+    }
+
+    /// The fixed part of the reply that has just been read.
+    pub fn last_reply(&self) -> &[u8] {
+        &self.scratch
+    }
+
+    pub fn next_header(&mut self, kind: Kind, payload: Parts) -> Header {
+        self.sync = self.sync.next();
+        Header::new(kind, self.sync, payload.iter().map(|part| part.len()).sum())
+    }
+
+    /// Sends a request, and waits for a reply of kind `answer`. Nothing may be posted.
+    pub fn exchange<Fixed: FromBytes>(
+        &mut self,
+        header: Header,
+        payload: Parts,
+        answer: Kind,
+    ) -> Result<Answer<Fixed>, Failure> {
+        self.unanswered = header.sync;
+        let answer = self.until_answered(|session| {
+            // An agent that has gone may have left an answer, and else the read fails too.
+            let _ = session.write(header, payload);
+            session.read_reply(header.sync, answer)
+        })?;
+        self.unanswered = SyncId::default();
+        Ok(answer)
+    }
+
     pub fn call<Fixed: FromBytes>(
         &mut self,
         (request, answer): (Kind, Kind),
         payload: Parts,
-    ) -> Result<Reply<Fixed>, Error> {
-        let commit_began = (request == Kind::COMMIT && self.dialler.is_some()).then(Instant::now);
-        let result = self.await_posted(0).and_then(|()| {
-            let header = self.next_header(request, payload);
-            self.until_answered(|session| {
-                // An agent that has gone may have left an answer, and else the read fails too.
-                let _ = session.write(header, payload);
-                session.read_reply(header.sync, answer)
-            })
-        });
-        result.unwrap_or_else(|failure| {
-            let is_remembered = |began: Instant| began.elapsed() < link::OUTCOME_KEPT;
-            let was_backed_out =
-                matches!(failure, Failure::Gone) && commit_began.is_some_and(is_remembered);
-            let error = self.end(failure);
-            Err(if was_backed_out { Reason::BACKED_OUT.into() } else { error })
-        })
+    ) -> Result<Answer<Fixed>, Failure> {
+        let header = self.next_header(request, payload);
+        self.exchange(header, payload, answer)
     }
 
-    /// Sends a request without waiting for its reply, and keeps it until that comes.
-    pub fn post(&mut self, request: Kind, payload: Parts) -> Result<(), Error> {
+    /// Waits for as many replies as have to come before such a request is posted.
+    pub fn make_room(&mut self, request: Kind) -> Result<(), Failure> {
         // Only a connection's last reply is saved, and that of a read-ahead holds messages.
         let follows_batch =
             self.posted.back().is_some_and(|last| last.header.kind == Kind::READ_AHEAD);
-        let room =
-            if follows_batch || request == Kind::READ_AHEAD || self.posted_bytes > POSTED_BYTES_MAX
-            {
-                self.await_posted(0)
-            } else if self.posted.len() == POSTED_MAX {
-                self.await_posted(POSTED_MAX / 2)
-            } else {
-                Ok(())
-            };
-        let result = room.and_then(|()| {
-            let header = self.next_header(request, payload);
-            self.posted_bytes += header.payload_bytes as usize;
-            self.posted.push_back(Posted { header, payload: payload.concat() });
-            self.write(header, payload).or_else(|Broken| {
-                self.stream = None;
-                self.await_posted(0)
-            })
-        });
-        result.map_err(|failure| self.end(failure))
+        if follows_batch || request == Kind::READ_AHEAD || self.posted_bytes > POSTED_BYTES_MAX {
+            self.flush()
+        } else if self.posted.len() == POSTED_MAX {
+            self.await_posted(POSTED_MAX / 2)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Sends a request without waiting for its reply, and keeps it until that comes. After a
+    /// failure, a flush sends it again.
+    pub fn post(&mut self, request: Kind, payload: Parts) -> Result<(), Broken> {
+        let header = self.next_header(request, payload);
+        self.posted_bytes += header.payload_bytes as usize;
+        self.posted.push_back(Posted { header, payload: payload.concat() });
+        self.write(header, payload).inspect_err(|Broken| self.cut())
     }
 
     /// The number of the oldest posted request that has no reply yet.
@@ -165,8 +230,8 @@ impl Session {
     }
 
     /// Waits for the replies to all that was posted.
-    pub fn flush(&mut self) -> Result<(), Error> {
-        self.await_posted(0).map_err(|failure| self.end(failure))
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        self.await_posted(0)
     }
 
     fn await_posted(&mut self, left: usize) -> Result<(), Failure> {
@@ -186,33 +251,89 @@ impl Session {
         Ok(())
     }
 
-    fn end(&mut self, failure: Failure) -> Error {
-        (self.dialler, self.stream, self.posted_bytes) = (None, None, 0);
-        self.posted.clear();
-        match failure {
-            Failure::Refused(cause) => Error::because(Reason::CONNECTION_BROKEN, cause),
-            _ => Reason::CONNECTION_BROKEN.into(),
+    /// Between calls: reads what has come, and keeps a link alive. Says when to do so again.
+    pub fn tend(&mut self) -> Result<Option<Instant>, Failure> {
+        self.flush()?;
+        self.until_answered(|session| {
+            session.read_waiting(true)?;
+            Ok(session.stream()?.pulse()?)
+        })
+    }
+
+    /// Reads what came in behind a reply, which no longer makes the socket readable.
+    pub fn read_stragglers(&mut self) {
+        // A new link is told it all again.
+        if self.stream.is_some() && self.posted.is_empty() && self.read_waiting(false).is_err() {
+            self.cut();
         }
     }
 
-    fn next_header(&mut self, kind: Kind, payload: Parts) -> Header {
-        self.sync = self.sync.next();
-        Header::new(kind, self.sync, payload.iter().map(|part| part.len()).sum())
+    fn read_waiting(&mut self, looks: bool) -> Result<(), Failure> {
+        while self.stream()?.has_input(looks)? {
+            let header = self.read_header()?;
+            self.read_aside(header)?;
+        }
+        Ok(())
+    }
+
+    /// Has the queue manager end the connection and settle its unanswered request.
+    pub fn leave(&mut self) -> Result<(), Failure> {
+        self.attach.flags |= Attach::LEAVES;
+        self.cut();
+        self.relink()
+    }
+
+    pub fn end(&mut self) {
+        if self.is_over_tcp {
+            // If this is lost, the grace period ends the connection.
+            let _ = self.write(Header::new(Kind::GOODBYE, SyncId(0), 0), [&[]; 3]);
+        }
+        self.cut();
+        (self.dialler, self.posted_bytes) = (None, 0);
+        self.posted.clear();
+    }
+
+    fn cut(&mut self) {
+        (self.stream, self.last_word) = (None, None);
     }
 
     fn write(&mut self, header: Header, [first, second, third]: Parts) -> Result<(), Broken> {
+        if self.last_word.is_some() {
+            return Err(Broken);
+        }
         self.stream()?.write_all([header.as_bytes(), first, second, third])
+    }
+
+    /// Makes a link if there is none.
+    pub fn relink(&mut self) -> Result<(), Failure> {
+        self.until_answered(|_| Ok(()))
     }
 
     fn until_answered<T>(
         &mut self,
         mut exchange: impl FnMut(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let mut attempts = 0_u32;
+        let (mut attempts, mut hang_ups, mut first_hang_up) = (0_u32, 0, None);
         loop {
-            match self.link().and_then(|()| exchange(self)) {
-                Err(Failure::Link) => self.stream = None,
+            let linked = self.link();
+            let has_linked = linked.is_ok();
+            match linked.and_then(|()| exchange(self)) {
+                Err(Failure::Link) => self.cut(),
+                Err(failure) => {
+                    self.cut();
+                    return Err(failure);
+                }
                 result => return result,
+            }
+            if has_linked || !self.is_over_tcp {
+                (hang_ups, first_hang_up) = (0, None);
+            } else if hang_ups == HANG_UPS_MAX
+                || first_hang_up.get_or_insert_with(Instant::now).elapsed() > GRACE / 2
+            {
+                let cause = "the other end hangs up or is silent, where it should answer";
+                return Err(Failure::Unreachable(Error::because(Reason::Q_MGR_NOT_AVAILABLE, cause)));
+            } else {
+                hang_ups += 1;
             }
             attempts = attempts.saturating_add(1);
             if attempts > IMMEDIATE_ATTEMPTS {
@@ -221,52 +342,75 @@ impl Session {
         }
     }
 
-    /// Requests follow the attach without waiting for its answer, which saves a round trip.
+    /// On a local link, requests follow the attach at once, which saves a round trip. Over TCP
+    /// they wait, since a socket that is closed with input unread may lose its last output.
     fn link(&mut self) -> Result<(), Failure> {
         if self.stream.is_some() {
             return Ok(());
         }
         let dialler = self.dialler.as_mut().ok_or(Failure::Gone)?;
-        let mut stream = dialler.dial().map_err(Failure::Refused)?.ok_or(Failure::Link)?;
-        if self.attach.may_create == 1 {
-            // Word of an incarnation that was lost before this link was made is not for us.
-            dialler.lifeline().into_iter().for_each(discard_waiting);
-        }
+        let stream = self.stream.insert(dialler.dial(self.attach.may_create != 0)?);
         self.attach.link_number += 1;
-        let header = Header::new(Kind::ATTACH, self.sync, size_of::<Attach>());
-        stream.write_all([header.as_bytes(), self.attach.as_bytes(), &[], &[]])?;
+        let unanswered = self.posted.front().map_or(self.unanswered, |posted| posted.header.sync);
+        let header =
+            Header::new(Kind::ATTACH, unanswered, size_of::<Attach>() + self.credentials.len());
+        stream.write_all([header.as_bytes(), self.attach.as_bytes(), &self.credentials, &[]])?;
+        if self.is_over_tcp {
+            let header = self.read_header()?;
+            if ![Kind::ATTACHED, Kind::GONE, Kind::REFUSED].contains(&header.kind) {
+                self.last_word = Some(header);
+                return Ok(());
+            }
+            self.read_aside(header)?;
+        }
+        let stream = self.stream.as_mut().ok_or(Broken)?;
         for Posted { header, payload } in &self.posted {
-            // As in `call`, what the agent wrote before it went is still to be read.
+            // As in `exchange`, what the agent wrote before it went is still to be read.
             let _ = stream.write_all([header.as_bytes(), payload, &[], &[]]);
         }
-        self.stream = Some(stream);
         Ok(())
     }
 
-    fn read_attachment(&mut self, header: Header) -> Result<(), Failure> {
+    /// Any frame but a reply.
+    fn read_aside(&mut self, header: Header) -> Result<(), Failure> {
         match header.kind {
             Kind::ATTACHED => {
-                self.context = self.read_payload(header)?.fixed;
-                self.attach.may_create = 0;
-                Ok(())
+                let attached: Attached = self.read_payload(header)?.fixed;
+                self.stream()?.attached(&attached);
+                (self.attach.may_create, self.attached) = (0, attached);
+                self.attach.queue_manager_id = attached.queue_manager_id;
             }
-            Kind::GONE => Err(Failure::Gone),
+            Kind::HEARTBEAT => drop(self.read_payload::<()>(header)?),
+            Kind::NOTIFICATION => {
+                let reason = self.read_payload(header)?.fixed;
+                if header.sync == Notification::ENDING {
+                    self.ending = Some(reason);
+                }
+                self.dialler.iter().for_each(|it| it.notify(Notification::new(header.sync, reason)));
+            }
+            Kind::GONE => return Err(Failure::Gone),
             Kind::REFUSED => {
-                Err(Failure::Refused(self.read_payload::<Reason>(header)?.fixed.into()))
+                let reason: Reason = self.read_payload(header)?.fixed;
+                if reason != Reason::RECONNECT_QMID_MISMATCH || !self.is_over_tcp {
+                    return Err(Failure::Refused(reason.into()));
+                }
+                self.dialler.iter_mut().for_each(|dialler| dialler.pass_over());
+                return Err(Failure::Unreachable(reason.into()));
             }
-            _ => Err(unintelligible()),
+            _ => return Err(unintelligible()),
         }
+        Ok(())
     }
 
     fn read_reply<Fixed: FromBytes>(
         &mut self,
         sync: SyncId,
         answer: Kind,
-    ) -> Result<Result<Reply<Fixed>, Error>, Failure> {
+    ) -> Result<Answer<Fixed>, Failure> {
         loop {
-            let header: Header = self.read_fixed()?;
+            let header = self.read_header()?;
             if header.sync != sync || ![answer, Kind::FAILED].contains(&header.kind) {
-                self.read_attachment(header)?;
+                self.read_aside(header)?;
             } else if header.kind == Kind::FAILED {
                 return Ok(Err(self.read_payload::<Reason>(header)?.fixed.into()));
             } else {
@@ -274,11 +418,15 @@ impl Session {
                 if reply.data.len() >= link::ACKNOWLEDGED_BYTES
                     && self.write(Header::new(Kind::ACKNOWLEDGE, sync, 0), [&[]; 3]).is_err()
                 {
-                    self.stream = None;
+                    self.cut();
                 }
                 return Ok(Ok(reply));
             }
         }
+    }
+
+    fn read_header(&mut self) -> Result<Header, Broken> {
+        self.last_word.take().map_or_else(|| self.read_fixed(), Ok)
     }
 
     fn read_payload<Fixed: FromBytes>(&mut self, header: Header) -> Result<Reply<Fixed>, Failure> {
@@ -303,8 +451,10 @@ impl Session {
     }
 }
 
-fn discard_waiting(lifeline: BorrowedFd) {
-    while let Ok(Received::Message { .. }) = socket::receive(lifeline, &mut [0; 64]) {}
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.end();
+    }
 }
 
 fn unintelligible() -> Failure {

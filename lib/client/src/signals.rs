@@ -16,7 +16,11 @@ use protocol::ids::{HandleId, SyncId};
 use protocol::link::Notification;
 
 use crate::sockets::Listing;
+use crate::tcp::Reconnecting;
 use crate::{Queue, Reason};
+
+/// Kept for an event handler that is held up. The oldest go first.
+const OUTAGE_EVENTS_MAX: usize = 64;
 
 /// A signal that has fired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +62,15 @@ pub struct Listener {
     bell: Arc<Bell>,
 }
 
+/// A TCP link's side.
+pub struct Teller(Arc<Mutex<News>>);
+
+impl Teller {
+    pub fn news(&self) -> MutexGuard<'_, News> {
+        lock(&self.0)
+    }
+}
+
 /// What the lifeline has brought.
 pub struct News {
     lifeline: Option<(Listing, OwnedFd)>,
@@ -69,6 +82,11 @@ pub struct News {
     watches: BTreeMap<HandleId, Watch>,
     /// Each at most once, in the order that they came.
     events: Vec<Reason>,
+    /// For the event handler alone, which may be told of any number of reconnections.
+    outage_events: VecDeque<(Reason, Option<Reconnecting>)>,
+    is_reconnecting: bool,
+    /// The signals up to this one were armed on a connection that has been replaced.
+    void_through: SyncId,
     application: Arc<Bell>,
     listener: Option<Arc<Bell>>,
 }
@@ -100,12 +118,15 @@ impl Bell {
 }
 
 impl Signals {
-    /// There is no lifeline if the connection has ended.
+    /// There is no lifeline over TCP, or if the connection has ended.
     pub fn new(lifeline: Option<BorrowedFd>) -> io::Result<Self> {
         let lifeline = lifeline.map(|lifeline| lifeline.try_clone_to_owned()).transpose()?;
         let bell = Bell::new(lifeline.as_ref().map(AsFd::as_fd))?;
         let news = News {
-            events: lifeline.is_none().then_some(Reason::CONNECTION_BROKEN).into_iter().collect(),
+            events: Vec::new(),
+            outage_events: VecDeque::new(),
+            is_reconnecting: false,
+            void_through: SyncId::default(),
             lifeline: lifeline.map(|socket| (Listing::of(&socket), socket)),
             armed: BTreeMap::new(),
             last_armed: SyncId::default(),
@@ -124,6 +145,10 @@ impl Signals {
 
     pub fn news(&self) -> MutexGuard<'_, News> {
         lock(&self.news)
+    }
+
+    pub fn teller(&self) -> Teller {
+        Teller(Arc::clone(&self.news))
     }
 
     pub fn listener(&self) -> io::Result<Listener> {
@@ -189,7 +214,38 @@ impl News {
         }
         if self.events.contains(&Reason::CONNECTION_BROKEN) {
             self.fire(sync, Reason::CONNECTION_BROKEN);
+        } else if sync <= self.void_through {
+            self.fire(sync, Reason::NONE);
         }
+    }
+
+    pub fn has_armed(&self) -> bool {
+        !self.armed.is_empty()
+    }
+
+    /// Whoever armed them gets again, and so arms them on the new connection.
+    pub fn void_signals(&mut self, through: SyncId) {
+        self.void_through = through;
+        while let Some((&sync, _)) = self.armed.first_key_value().filter(|(sync, _)| **sync <= through) {
+            self.fire(sync, Reason::NONE);
+        }
+    }
+
+    pub fn add_outage_event(&mut self, event: Reason, reconnecting: Option<Reconnecting>) {
+        self.is_reconnecting = reconnecting.is_some();
+        if self.outage_events.len() == OUTAGE_EVENTS_MAX {
+            self.outage_events.pop_front();
+        }
+        self.outage_events.push_back((event, reconnecting));
+        self.wake_listener();
+    }
+
+    pub fn take_outage_event(&mut self) -> Option<(Reason, Option<Reconnecting>)> {
+        self.outage_events.pop_front()
+    }
+
+    pub fn is_reconnecting(&self) -> bool {
+        self.is_reconnecting
     }
 
     pub fn cancel(&mut self, cancelled: HandleId) {
@@ -242,7 +298,7 @@ impl News {
         self.let_go();
     }
 
-    fn sort(&mut self, notification: Notification) {
+    pub fn sort(&mut self, notification: Notification) {
         match notification.sync {
             SyncId(0) => self.note_broken(),
             Notification::ENDING => self.add_event(notification.reason),

@@ -6,6 +6,7 @@
 //!    8 │ u32 milestones, a bit each                  │ by controllers
 //!   12 │ u32 end mode                                │ by the supervisor
 //!   16 │ u32 ports ever used                         │ by the supervisor
+//!   20 │ u32 1 if an end is to make clients reconnect│ by the supervisor
 //!   24 │ u64 instances demanded, a bit each          │ by controllers
 //!   32 │ u64 workers demanded, a bit each            │ by controllers
 //!   64 ├─────────────────────────────────────────────┤
@@ -46,6 +47,7 @@ const EPOCH: usize = 0;
 const MILESTONES: usize = 8;
 const END_MODE: usize = 12;
 const PORTS_USED: usize = 16;
+const RECONNECTION: usize = 20;
 const DEMANDS: usize = 24;
 const WORKER_DEMANDS: usize = 32;
 const JOURNAL_POSITION: usize = 64;
@@ -103,6 +105,14 @@ impl Board {
     #[inline]
     pub fn end_mode(&self) -> Option<EndMode> {
         EndMode::from_number(self.region.word32(END_MODE).load(Acquire))
+    }
+
+    pub fn invite_reconnection(&self) {
+        self.region.word32(RECONNECTION).store(1, Release);
+    }
+
+    pub fn invites_reconnection(&self) -> bool {
+        self.region.word32(RECONNECTION).load(Acquire) != 0
     }
 
     /// Stores the mode, unless a stronger one is there, and wakes the controller.

@@ -14,6 +14,7 @@ use crate::ids::{
 use crate::listener::{FromListener, ToListener};
 use crate::message::{Envelope, Extras, Report};
 use crate::services::{Order, ServiceReport};
+use crate::network::Applicant;
 use crate::settings::Settings;
 use crate::stored::Key;
 
@@ -26,9 +27,13 @@ const _: () = assert!(DESCRIPTOR_BYTES as usize == size_of::<mqi::MessageDescrip
 
 messages! {
     pub enum ToController {
-        /// Starts a link. With an application it may also start the connection.
-        Attach { link: LinkId, application: Option<Application>, unanswered: SyncId },
+        /// Starts a link. With a newcomer it may also start the connection.
+        Attach { link: LinkId, newcomer: Option<Box<Newcomer>>, claim: Claim, unanswered: SyncId },
         Detach { link: LinkId },
+        /// A TCP client will make no other link.
+        Goodbye { link: LinkId },
+        /// A TCP link may have missed notifications.
+        Retell { link: LinkId },
         Call { link: LinkId, sync: SyncId, call: Call },
         /// The client has the reply, so the body that it names may go.
         Acknowledge { link: LinkId, sync: SyncId },
@@ -78,11 +83,32 @@ messages! {
         /// A get waits to hear whether its handle's selector takes this message.
         Examine { link: LinkId, sync: SyncId, selector: String, message: Delivery },
         ServiceOrder(Option<Order>),
+        /// For a TCP client, which has no lifeline.
+        Notify { link: LinkId, sync: SyncId, reason: Reason },
         Leased { request: u32, result: Grant },
         ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
         Job { lane: Lane, number: JobNumber, job: Job },
         Settled { leftover: Leftover, found: Found },
         Listener(ToListener),
+    }
+
+    pub struct Newcomer {
+        pub application: Application,
+        pub applicant: Applicant,
+        /// The queue manager that it asks for, unless any will do.
+        pub queue_manager: Option<String>,
+        pub numbered_after: SyncId,
+        pub reconnects: bool,
+    }
+
+    /// What every link of a connection presents.
+    #[derive(Default)]
+    pub struct Claim {
+        /// A digest of who the client says that it is, and of how it has shown that.
+        pub proof: [u8; 32],
+        pub queue_manager_id: Option<String>,
+        /// It wants the connection ended, and the unanswered request's outcome.
+        pub leaves: bool,
     }
 
     pub struct Application {
@@ -94,7 +120,7 @@ messages! {
     }
 
     pub enum Attachment {
-        Linked { coded_char_set_id: i32 },
+        Linked { coded_char_set_id: i32, user: String, queue_manager_id: String },
         /// The connection has ended, but the unanswered request is known to have succeeded.
         Outcome(Reply),
         /// The connection has ended, and the unanswered request did nothing that lasts.
@@ -121,6 +147,8 @@ messages! {
         Disconnect,
         /// MQSC. A long listing comes in pages, each after the last one's `more`.
         Command { text: String, after: Option<String> },
+        /// A call that opens something, with the handles that it is to give.
+        Reopen([HandleId; 2], Box<Call>),
         /// The agent found the request wrong. It is still numbered and answered like any other.
         Invalid(Reason),
     }
@@ -239,6 +267,9 @@ messages! {
         pub resolved_manager: Option<QueueManagerName>,
         pub puts_async: bool,
         pub reads_ahead: bool,
+        pub puts_persistent: bool,
+        /// Opening a model has made the queue.
+        pub is_new: bool,
     }
 
     /// The asynchronous puts that did not simply succeed.

@@ -6,10 +6,10 @@
 use std::time::Duration;
 
 use mqi::{
-    CloseOptions, CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor,
+    CloseOptions, CommandOutcome, Context, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor,
     OpenOptions, PutOptions, Reason, Text,
 };
-use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes, KnownLayout};
 
 use crate::ids::{ConnectionId, HandleId, SyncId};
 
@@ -21,6 +21,13 @@ pub const MAX_PAYLOAD_BYTES: usize = MAX_MESSAGE_BYTES + 4096;
 pub const MAX_COMMAND_BYTES: usize = 32 * 1024;
 /// The room for where a listing has got to, which may be a long name.
 pub const BOOKMARK_BYTES: usize = 2048;
+/// The longest user or password in an attach, as in an MQCSP.
+pub const MAX_CREDENTIAL_BYTES: usize = 1024;
+/// The largest payload until a link is attached.
+pub const MAX_ATTACH_BYTES: usize = size_of::<Attach>() + 3 * MAX_CREDENTIAL_BYTES;
+
+/// How long a connection over TCP outlasts its link.
+pub const GRACE: Duration = Duration::from_secs(5);
 
 /// A client acknowledges a reply of this size at once. Its next request does for a smaller one.
 pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
@@ -84,7 +91,37 @@ layouts! {
         pub link_number: u32,
         /// 1 until the client has seen this connection attached once, and then 0.
         pub may_create: u32,
+        /// These two are for a connection that this attach creates: the sync ID after which its
+        /// requests are numbered, and the queue manager that it must be to, or blank for any.
+        pub numbered_after: SyncId,
+        pub queue_manager: Text<48>,
+        /// The same as a local link's greeting has.
+        pub connection: ConnectionId,
+        /// The QMID that it must be to, or blank for any.
+        pub queue_manager_id: Text<48>,
         pub application: Text<28>,
+        pub flags: u32,
+        /// A TCP client's HBINT and MAXMSGL. 0 leaves each to the channel.
+        pub heartbeat_s: u32,
+        pub message_bytes: u32,
+        /// The lengths of what follows: the client's own user, an MQCSP's user, and its password.
+        pub text_bytes: [u32; 3],
+        pub reserved: u32,
+    }
+
+    pub struct Attached {
+        pub context: Context,
+        pub queue_manager_id: Text<48>,
+        /// What the two ends have agreed. 0 is no heartbeats, and no limit of the channel's.
+        pub heartbeat_s: u32,
+        pub message_bytes: u32,
+    }
+
+    /// A request of this kind follows. It is to give these handles, which a client that has
+    /// reconnected knows them by. 0 is none.
+    pub struct Reopen {
+        pub kind: Kind,
+        pub handles: [HandleId; 2],
     }
 
     /// A selection string may follow, in UTF-8.
@@ -233,7 +270,18 @@ impl Kind {
     /// Fails if the unit of work holds anything.
     pub const BEGIN: Self = Self(17);
 
-    /// [`mqi::Context`]
+    /// [`Reopen`]
+    pub const REOPEN: Self = Self(60);
+    /// A put's length, as 32 bits, in place of a put that is too long for the channel.
+    pub const TOO_LONG: Self = Self(61);
+    /// Either end of a TCP link sends it when it has been silent. It has no number or reply.
+    pub const HEARTBEAT: Self = Self(62);
+    /// A TCP client has gone for good, and needs no grace period. It has no number or reply.
+    pub const GOODBYE: Self = Self(63);
+
+    /// [`Reason`]. What a [`Notification`] says, over TCP.
+    pub const NOTIFICATION: Self = Self(100);
+    /// [`Attached`]
     pub const ATTACHED: Self = Self(101);
     /// Answers an attach: the connection has ended. If the unanswered request succeeded, its
     /// reply comes before this.
@@ -257,11 +305,51 @@ impl Kind {
     pub const ATTRIBUTES: Self = Self(111);
     /// [`Tally`]
     pub const TALLY: Self = Self(112);
+
+    /// Whether a request of this kind gives handles, and so may be in a [`Reopen`].
+    pub fn opens(self) -> bool {
+        self == Self::OPEN
+    }
+
+    /// The reply to a request that [opens](Self::opens).
+    pub fn opened(self) -> Self {
+        Self::OPENED
+    }
+}
+
+impl Attach {
+    /// The client makes a new connection if this one is lost.
+    pub const RECONNECTS: u32 = 1;
+    /// The client has gone elsewhere, and only settles the connection's unanswered request.
+    pub const LEAVES: u32 = 2;
+
+    /// For a new connection, to any queue manager, with no credentials.
+    pub fn new(connection: ConnectionId, application: Text<28>) -> Self {
+        let (queue_manager, queue_manager_id) = (Text::BLANK, Text::BLANK);
+        let none = Self::new_zeroed();
+        Self { may_create: 1, queue_manager, connection, queue_manager_id, application, ..none }
+    }
 }
 
 impl Opened {
     pub const PUTS_ASYNC: u32 = 1;
     pub const READS_AHEAD: u32 = 2;
+    pub const PUTS_PERSISTENT: u32 = 4;
+    /// Opening a model has made the queue.
+    pub const IS_NEW: u32 = 8;
+}
+
+impl Tally {
+    /// With the puts that came later. The first failure counts, or else the first warning.
+    pub fn and(self, later: Self) -> Self {
+        let is_first = self.failed > 0 || (self.warned > 0 && later.failed == 0);
+        let is_empty = later.failed == 0 && later.warned == 0;
+        Self {
+            warned: self.warned.saturating_add(later.warned),
+            failed: self.failed.saturating_add(later.failed),
+            ..if is_first || is_empty { self } else { later }
+        }
+    }
 }
 
 impl Get {
@@ -315,12 +403,13 @@ impl Header {
         Self { payload_bytes, kind, sync }
     }
 
-    /// How many more bytes the frame that starts `received` needs. None if it is oversized.
-    pub fn missing_bytes(received: &[u8]) -> Option<usize> {
+    /// How many more bytes the frame that starts `received` needs. None if its payload is longer
+    /// than `most`.
+    pub fn missing_bytes(received: &[u8], most: usize) -> Option<usize> {
         let Ok((header, payload)) = Self::read_from_prefix(received) else {
             return Some(Self::BYTES - received.len());
         };
         let payload_bytes = header.payload_bytes as usize;
-        (payload_bytes <= MAX_PAYLOAD_BYTES).then(|| payload_bytes - payload.len())
+        (payload_bytes <= most).then(|| payload_bytes - payload.len())
     }
 }

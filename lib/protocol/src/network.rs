@@ -16,6 +16,11 @@ use crate::link::{MAGIC, Purpose, VERSION};
 /// From being accepted to being admitted.
 pub const ADMISSION_TIME: Duration = Duration::from_secs(10);
 
+/// How long an end of a link with this HBINT may be silent, as in IBM MQ.
+pub fn silence_limit(heartbeat: Duration) -> Duration {
+    heartbeat + heartbeat.min(Duration::from_secs(60))
+}
+
 #[derive(Clone, Copy, Debug, FromBytes, IntoBytes, Immutable, KnownLayout)]
 #[repr(C)]
 pub struct Greeting {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mqi::Reason;
 use serde::{Deserialize, Serialize};
 
 /// How a queue manager is ended, from the gentlest way up.
@@ -20,6 +21,8 @@ pub enum EndMode {
 pub enum Request {
     Status,
     End(EndMode),
+    /// When the end comes, send reconnectable clients elsewhere.
+    InviteReconnection,
     /// Make the backup controller the primary, if the primary still has this process ID.
     Switch {
         primary: u32,
@@ -112,6 +115,10 @@ impl fmt::Display for Role {
 }
 
 impl EndMode {
+    /// What applications are told of it.
+    pub fn reason(self) -> Reason {
+        if self == Self::Controlled { Reason::Q_MGR_QUIESCING } else { Reason::Q_MGR_STOPPING }
+    }
     /// The mode as a word for shared memory: never 0, and higher for a stronger mode.
     pub fn number(self) -> u32 {
         self as u32 + 1

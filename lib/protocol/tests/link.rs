@@ -28,7 +28,9 @@ fn check(value: impl IntoBytes + Immutable, golden: &str) {
 fn what_passes_on_the_socket() {
     let greeting = Greeting::new(Purpose::LINK, ConnectionId([3, 4]));
     check(greeting, "504d514c 0100 0200 0300000000000000 0400000000000000");
-    check([Purpose::LIFELINE, Purpose::OPERATOR], "0100 0300");
+    check([Purpose::LIFELINE, Purpose::OPERATOR, Purpose::CHANNEL], "0100 0300 0400");
+    let over_tcp = pairmq_protocol::network::Greeting::new(Purpose::LINK, Text::truncating("C"), true);
+    check(over_tcp, "504d514c 0100 0200 01000000 43 20*19");
     check(Welcome::new(Reason::NOT_AUTHORIZED), "504d514c 0100 0000 f3070000");
     check(Notification::new(SyncId(5), Reason(2033)), "504d514e f1070000 0500000000000000");
 }
@@ -50,6 +52,8 @@ fn the_header_and_its_kinds() {
         Kind::BEGIN,
     ];
     assert!(requests.as_flattened().iter().chain(&more).map(|kind| kind.0).eq(1..=17));
+    let over_tcp = [Kind::REOPEN, Kind::TOO_LONG, Kind::HEARTBEAT, Kind::GOODBYE, Kind::NOTIFICATION];
+    assert_eq!(over_tcp.map(|kind| kind.0), [60, 61, 62, 63, 100]);
     let replies = [
         [Kind::ATTACHED, Kind::GONE, Kind::DONE],
         [Kind::FAILED, Kind::OPENED, Kind::PUT_DONE],
@@ -63,7 +67,22 @@ fn the_header_and_its_kinds() {
 fn requests() {
     let (handle, queue, application) = (HandleId(7), Text::truncating("Q"), Text::truncating("a"));
     let queue_manager = Text::truncating("M");
-    check(Attach { link_number: 2, may_create: 1, application }, "02000000 01000000 61 20*27");
+let attach = Attach {
+        link_number: 2,
+        numbered_after: SyncId(3), queue_manager,
+        queue_manager_id: Text::truncating("I"),
+        flags: Attach::RECONNECTS | Attach::LEAVES,
+        heartbeat_s: 6,
+        message_bytes: 7,
+        text_bytes: [8, 9, 10],
+        ..Attach::new(ConnectionId([4, 5]), application)
+    };
+    check(
+        attach,
+        "02000000 01000000 03 00*7 4d 20*47 04 00*7 05 00*7 49 20*47 61 20*27 03000000 06000000 \
+         07000000 08000000 09000000 0a000000 00*4",
+    );
+    check(Reopen { kind: Kind::OPEN, handles: [handle, HandleId(0)] }, "02000000 07000000 00*4");
     check(
         Open {
             options: OpenOptions::OUTPUT,
@@ -109,7 +128,11 @@ fn replies() {
         application: Text::truncating("a"),
         coded_char_set_id: 1208,
     };
-    check(context, "4d 20*47 75 20*11 61 20*27 b8040000");
+    let queue_manager_id = Text::truncating("I");
+    check(
+        Attached { context, queue_manager_id, heartbeat_s: 1, message_bytes: 2 },
+        "4d 20*47 75 20*11 61 20*27 b8040000 49 20*47 01000000 02000000",
+    );
     let (warning, msg_id, correl_id) = (Reason(2049), Id([1; 24]), Id([2; 24]));
     let (name, resolved) = (Text::truncating("A"), Text::truncating("Q"));
     let resolved_manager = Text::truncating("M");

@@ -122,11 +122,7 @@ impl Served {
                 return shared.board.send(self.agent, ToController::Acknowledge { link, sync });
             }
             ToAgent::Attach { may_create, unanswered } => {
-                let application = may_create.then(requests::application);
-                (
-                    unanswered,
-                    Stage::Attaching(ToController::Attach { link, application, unanswered }),
-                )
+                (unanswered, Stage::Attaching(requests::attach(link, may_create, unanswered)))
             }
             ToAgent::Request(sync, request) => (sync, Stage::Calling(request, request.call(None))),
         };

@@ -210,6 +210,10 @@ impl Primary {
                 self.announce_end()?;
                 Answer::Ending(mode)
             }
+            Ok(Request::InviteReconnection) => {
+                self.state.incarnation.iter().for_each(|it| it.board.invite_reconnection());
+                Answer::Status(self.status())
+            }
             Ok(Request::Switch { primary }) => {
                 if self.switch_from(primary)? {
                     Answer::Switching

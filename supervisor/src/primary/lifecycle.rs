@@ -97,9 +97,7 @@ impl Primary {
 
     /// For callbacks, which hear of an end without making a call. A successor warns again.
     fn warn_applications(&self, mode: EndMode) {
-        let is_quiescing = mode == EndMode::Controlled;
-        let reason = if is_quiescing { Reason::Q_MGR_QUIESCING } else { Reason::Q_MGR_STOPPING };
-        let warning = Notification::new(Notification::ENDING, reason);
+        let warning = Notification::new(Notification::ENDING, mode.reason());
         for lifeline in self.state.lifelines.values() {
             // An application that lets its lifeline fill is not listening.
             let _ = socket::send(&lifeline.socket, warning.as_bytes(), &[]);

@@ -93,8 +93,8 @@ impl SharedConnection {
     /// The caller has seen that it is the runner, and that no callback is in progress.
     fn step<'a>(&'a self, mut control: Locked<'a>) -> (Locked<'a>, Option<Sleep>) {
         let listener = control.listener.clone().expect("a registration came first");
-        let news = listener.collect();
-        let step = control.next_step(&news, Instant::now());
+        let mut news = listener.collect();
+ let step = control.next_step(&mut news, Instant::now());
         if let Step::Sleep(_) = step {
             // Under both locks, so whatever is new after this comes with a new wake-up.
             listener.forget_wake_up();
@@ -126,9 +126,9 @@ impl SharedConnection {
     fn deliver<'a>(&'a self, mut control: Locked<'a>, delivery: Delivery) -> Locked<'a> {
         control.turn = Some(Turn { thread: Thread::current(), request: None });
         drop(control);
-        let Delivery { function, queue, state, call } = delivery;
+        let Delivery { function, queue, state, call, reconnecting } = delivery;
         let has_message = matches!(call, Call::Removed(_) | Call::NotRemoved(_));
-        let context = Context { connection: self, queue, state };
+        let context = Context { connection: self, queue, state, reconnecting };
         let ending = panic::catch_unwind(AssertUnwindSafe(move || {
             function.0.lock().unwrap_or_else(PoisonError::into_inner)(&context, call);
         }));

@@ -37,6 +37,8 @@ use std::time::Duration;
 
 pub(crate) use control::{Admission, Control};
 
+pub use crate::tcp::Reconnecting;
+
 use crate::{Get, Message, Queue, Reason, SharedConnection};
 
 /// Why a callback is called (`MQCBCT_*`).
@@ -53,7 +55,8 @@ pub enum Call {
     NotRemoved(Message),
     /// Something other than a message. The event handler and every consumer hear of quiescing
     /// (2161), stopping (2162) and a broken connection (2009). A consumer also hears that its wait
-    /// is over (2033), and why a get failed.
+    /// is over (2033), and why a get failed. The event handler also hears of each attempt to
+    /// reconnect (2544), and how that ended (2545, 2546, 2548 or 2556).
     Event(Reason),
     /// Ends what [`Call::Start`] began. The reason is [`Reason::NONE`] if it was asked for.
     Stop(Reason),
@@ -88,6 +91,8 @@ pub struct Context<'a> {
     pub queue: Option<Queue>,
     /// What the call means for the consumer.
     pub state: ConsumerState,
+    /// With the event 2544.
+    pub reconnecting: Option<Reconnecting>,
 }
 
 /// One of a connection's callbacks.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Call, Callback, Consumer, ConsumerState, Function};
+use super::{Call, Callback, Consumer, ConsumerState, Function, Reconnecting};
 use crate::{Error, Get, GetOptions, Message, Queue, Reason};
 
 /// Nothing announces that gets are allowed again, so a consumer that is held up has to try.
@@ -56,6 +56,7 @@ pub struct Delivery {
     pub queue: Option<Queue>,
     pub state: ConsumerState,
     pub call: Call,
+    pub reconnecting: Option<Reconnecting>,
 }
 
 /// Whether consumption ends with this event.
@@ -139,6 +140,10 @@ impl Registration {
         Some(self.delivery(state, Call::Event(event)))
     }
 
+    pub fn tell_of_outage(&self, event: Reason, reconnecting: Option<Reconnecting>) -> Delivery {
+        Delivery { reconnecting, ..self.delivery(ConsumerState::Normal, Call::Event(event)) }
+    }
+
     /// For a consumer whose signal is armed: when it is to be told that nothing has come.
     pub fn end_of_lull(&mut self, now: Instant) -> Option<Instant> {
         if let Lull::NotBegun = self.lull {
@@ -210,6 +215,6 @@ impl Registration {
     }
 
     fn delivery(&self, state: ConsumerState, call: Call) -> Delivery {
-        Delivery { function: self.function.clone(), queue: self.queue(), state, call }
+        Delivery { function: self.function.clone(), queue: self.queue(), state, call, reconnecting: None }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Callback;
 use super::control::{Control, Runner, State};
-use super::registration::{Activity, Delivery, Stage, is_final};
+use super::registration::{Activity, Delivery, Registration, Stage, is_final};
 use crate::signals::{News, Watch};
 use crate::{Error, Get, Message, Queue, Reason};
 
@@ -20,7 +20,10 @@ pub enum Step {
 }
 
 impl Control {
-    pub(super) fn next_step(&mut self, news: &News, now: Instant) -> Step {
+    pub(super) fn next_step(&mut self, news: &mut News, now: Instant) -> Step {
+        if let Some(event) = self.next_outage_event(news) {
+            return Step::Call(event);
+        }
         if let Some(queue) = self.needless_signal(news) {
             return Step::Withdraw(queue);
         }
@@ -36,7 +39,9 @@ impl Control {
                 }
                 match self.reason_to_stop(runner, news) {
                     Some(reason) => State::Stopping(runner, reason),
-                    None => return self.next_consumer(news, now),
+                    // A get would only wait, and keep the events from the handler.
+ None if news.is_reconnecting() => return Step::Sleep(None),
+ None => return self.next_consumer(news, now),
                 }
             }
             _ => return Step::Sleep(None),
@@ -81,6 +86,20 @@ impl Control {
             self.registrations.remove(index);
         }
         Some(call)
+    }
+
+    /// Those that nobody is there to hear are dropped.
+    fn next_outage_event(&mut self, news: &mut News) -> Option<Delivery> {
+        let is_listening = |handler: &&mut Registration| {
+            handler.activity == Activity::Active && handler.next_stage(false).is_none()
+        };
+        let handler = self.find(Callback::EventHandler).ok().filter(is_listening);
+        while let Some((event, reconnecting)) = news.take_outage_event() {
+            if let Some(handler) = &handler {
+                return Some(handler.tell_of_outage(event, reconnecting));
+            }
+        }
+        None
     }
 
     fn next_handler_event(&mut self, news: &News) -> Option<Delivery> {

@@ -4,7 +4,7 @@ use libmqm_sys as mq;
 use protocol::ids::HandleId;
 use protocol::link::{self, Kind};
 use protocol::message::Envelope;
-use zerocopy::IntoBytes;
+use zerocopy::{FromZeros, IntoBytes};
 
 use super::order::Order;
 use super::warning;
@@ -116,6 +116,9 @@ impl Connection {
         }
         let (is_in_unit, is_logical) =
             (put.options.has(PutOptions::SYNCPOINT), put.options.has(PutOptions::LOGICAL_ORDER));
+        if is_logical && self.reconnects {
+            return Err(Reason::RECONNECT_INCOMPATIBLE.into());
+        }
         handle.putting.place(&mut sent, is_in_unit, is_logical, || self.ids.next())?;
         let placed = self.put_to(target, &mut sent, &put, data)?;
         let data_bytes = logical_bytes(&sent, data);
@@ -145,8 +148,11 @@ impl Connection {
 
     /// Waits for the asynchronous puts so far, and tells how they went (MQSTAT).
     pub fn async_status(&mut self) -> Result<AsyncStatus, Error> {
-        let link::Tally { warned, failed, reason, queue } =
-            self.call((Kind::ASYNC_TALLY, Kind::TALLY), [&[]; 3])?.fixed;
+        let mut tally: link::Tally = self.call((Kind::ASYNC_TALLY, Kind::TALLY), [&[]; 3])?.fixed;
+        if let Some(own) = &mut self.conversation().reconnection {
+            tally = std::mem::replace(&mut own.stakes.carried, FromZeros::new_zeroed()).and(tally);
+        }
+        let link::Tally { warned, failed, reason, queue } = tally;
         let succeeded =
             std::mem::take(&mut self.async_puts).saturating_sub(warned).saturating_sub(failed);
         Ok(AsyncStatus {
@@ -252,6 +258,12 @@ impl Connection {
                 None => (Vec::new(), 0),
             };
         let data = &data[replaced_bytes..];
+        let bytes = u32::try_from(header.len() + data.len()).unwrap_or(u32::MAX);
+        if (1..bytes).contains(&self.message_bytes) {
+            // So that the queue manager's log names the limit.
+            self.call_plainly(Kind::TOO_LONG, bytes.as_bytes())?;
+            return Err(Reason::DATA_LENGTH_ERROR.into());
+        }
         if header.len() + data.len() > MAX_MESSAGE_BYTES {
             return Err(Reason::MSG_TOO_BIG_FOR_Q_MGR.into());
         }

@@ -122,9 +122,9 @@ impl Connection {
     /// Waits for the batch that has been asked for, and gives it to its handle.
     pub(super) fn collect_read_ahead(&mut self) -> Result<(), Error> {
         let Some(handle) = self.reading_ahead.take() else { return Ok(()) };
-        let mut session = self.session();
-        let batch = session.flush().map(|()| session.batch.take());
-        drop(session);
+        let mut conversation = self.conversation();
+        let batch = conversation.flush().map(|()| conversation.session.batch.take());
+        drop(conversation);
         let Some(ReadAhead { held, .. }) = &mut self.handle(Queue(handle))?.read_ahead else {
             return Ok(());
         };

@@ -19,6 +19,9 @@ impl Connection {
     /// Gets or browses a message (MQGET).
     pub fn get(&mut self, queue: Queue, get: &Get) -> Result<Message, Error> {
         get.options.check()?;
+        if self.reconnects && get.options.has(GetOptions::LOGICAL_ORDER) {
+            return Err(Reason::RECONNECT_INCOMPATIBLE.into());
+        }
         let handle = self.handle(queue)?;
         if get.options.has(GetOptions::BROWSE_FIRST) {
             // Even if it fails, as the queue manager's cursor does.
@@ -64,11 +67,12 @@ impl Connection {
             // So that the lifeline never holds more than one notification for each handle.
             self.receiver()?.news().collect();
         }
-        let reply = self.call((Kind::GET, Kind::GOT), [get.request(queue.0).as_bytes(), &[], &[]]);
+        let reply = self.get_across_moves(get.request(queue.0));
         if reply.as_ref().is_err_and(|error| error.reason() == Reason::SIGNAL_REQUEST_ACCEPTED) {
-            let sync = self.session().sync;
+            let sync = self.conversation().last_call;
             let owner = get.signal.unwrap_or(Owner::Application { tag: 0 });
             self.receiver()?.news().arm(sync, queue.0, owner);
+            self.alert_watcher();
         }
         reply
     }

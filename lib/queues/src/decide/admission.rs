@@ -7,7 +7,6 @@ use security::Identity;
 use super::Turn;
 
 impl Turn<'_> {
-    #[allow(dead_code)]
     pub(super) fn admit(&mut self, applicant: &Applicant) -> Result<Identity, Reason> {
         match applicant.origin {
             Origin::Local { is_owner: true, .. } => Ok(Identity::administrator(&applicant.user)),

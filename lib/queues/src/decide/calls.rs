@@ -106,6 +106,10 @@ impl Turn<'_> {
             Call::TakeAsyncTally => return self.take_async_tally(caller),
             Call::Begin => return self.begin(caller),
             Call::Command { text, after } => return self.command(caller, &text, after.as_deref()),
+            Call::Reopen(handles, call) => {
+                self.reopened = handles.into_iter().rev().filter(|id| id.0 != 0).collect();
+                return self.carry_out(agent, caller, *call);
+            }
             Call::Invalid(reason) => return Err(reason.into()),
             Call::Commit => self.commit(caller),
             Call::Backout => self.back_out(caller, Verdict::Backout),
@@ -131,7 +135,7 @@ impl Turn<'_> {
     pub(super) fn unread(&mut self, agent: ProcessId, link: LinkId, sync: SyncId, arena: ArenaId) {
         let Some(slot) = self.linked(agent, link) else { return };
         let (state, connection) = (self.state, self.state.connection(slot));
-        let CallState::Answered(Answer { reply, body: Some(body) }) = &connection.call else {
+        let CallState::Answered(Answer { reply, body: Some(body), .. }) = &connection.call else {
             return;
         };
         if (connection.sync, reply.arena()) != (sync, Some(arena)) || state.space.is_current(arena)

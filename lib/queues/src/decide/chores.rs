@@ -31,6 +31,7 @@ enum Step {
     Purge(Slot),
     TidyArena(ArenaId),
     ForgetTombstones,
+    EndGrace(Slot),
     RaiseCounterLimit,
 }
 
@@ -83,14 +84,18 @@ impl State {
             .or_else(|| is_due(self.next_expiry_us()).then_some(Step::Expire))
             .or_else(|| self.purgeable_queue().map(Step::Purge))
             .or_else(|| is_due(self.next_burial_us()).then_some(Step::ForgetTombstones))
+            .or_else(|| {
+                let &(ends_us, slot) = self.connections.graces.first()?;
+                is_due(Some(ends_us)).then_some(Step::EndGrace(slot))
+            })
             .or_else(|| self.is_counter_low().then_some(Step::RaiseCounterLimit))
     }
 
     /// When a chore next falls due, if no input comes first.
     pub fn next_deadline_us(&self) -> Option<u64> {
         let wait = self.connections.deadlines.first().map(|(at_us, _)| *at_us);
-        let soonest =
-            [wait, self.next_expiry_us(), self.next_burial_us()].into_iter().flatten().min();
+        let grace = self.connections.graces.first().map(|(at_us, _)| *at_us);
+        let soonest = [wait, grace, self.next_expiry_us(), self.next_burial_us()].into_iter().flatten().min();
         soonest.filter(|_| self.progress.phase == Phase::Running)
     }
 
@@ -149,6 +154,7 @@ impl Turn<'_> {
             Step::Purge(queue) => self.purge(queue),
             Step::TidyArena(arena) => self.tidy_arena(arena),
             Step::ForgetTombstones => self.forget_tombstones(),
+            Step::EndGrace(slot) => self.end_grace(slot),
             Step::RaiseCounterLimit => self.raise_counter_limit(),
         }
     }
@@ -160,7 +166,11 @@ impl Turn<'_> {
             CallState::Settling(verdict) => self.settle(caller, verdict),
             CallState::Closing => self.close_connection(caller),
             _ => {
-                self.drop_kept_body(slot);
+                if self.state.connection(slot).remote.is_some() {
+                    self.keep_outcome(slot);
+                } else {
+                    self.drop_kept_body(slot);
+                }
                 self.set_call(caller, CallState::Closing);
             }
         }

@@ -92,7 +92,7 @@ impl Turn<'_> {
         let is_too_long = delivery.warning == Reason::TRUNCATED_MSG_FAILED;
         let batch_head = (get.followers > 0 && !is_too_long).then(|| delivery.clone());
         let mut answer =
-            Answer { reply: Reply::Got(delivery), body: Some(self.pin(slot, is_taken)) };
+            Answer { body: Some(self.pin(slot, is_taken)), ..Reply::Got(delivery).into() };
 
         if is_too_long {
             // The message and the cursor stay, for a get with a longer buffer.
@@ -158,6 +158,7 @@ impl Turn<'_> {
         operations
             .push(self.outcome(caller, &Outcome::Took(message.sequence, self.stored(message))));
         let job = self.write(operations, report.map(|_| message.place.lease));
+        answer.taken = self.state.connection(caller.slot).remote.as_ref().map(|_| self.stored(message));
         answer.body = answer.body.map(|body| PinnedBody { kept_on_disk: true, ..body });
         let then = AfterSync::Move { removed: Some(slot), published: [report, None] };
         self.set_call(caller, CallState::Syncing { job, then, answer });
@@ -187,7 +188,7 @@ impl Turn<'_> {
             batch.push(self.delivery(caller, get, slot, body));
             self.discard(slot);
         }
-        self.answer(caller, Answer { reply: Reply::Batch(batch), body: pinned });
+        self.answer(caller, Answer { body: pinned, ..Reply::Batch(batch).into() });
         Ok(())
     }
 

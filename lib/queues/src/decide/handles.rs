@@ -81,11 +81,7 @@ impl<'a> Turn<'a> {
         (name, (resolved, resolved_manager)): (QueueName, (QueueName, Option<QueueManagerName>)),
         named: &Settings,
     ) -> Reply {
-        // Numbered after the request, so that a closed handle's number is not soon used again.
-        let id = (caller.sync.0..)
-            .filter_map(|number| u32::try_from(number % HANDLE_IDS + 1).ok().map(HandleId))
-            .find(|&id| !self.state.handles.contains_key(&(caller.slot, id)))
-            .expect("MAXHANDS is below the number of ids");
+        let id = self.new_handle_id(caller);
         let reads_ahead = match named.read_ahead {
             None => false,
             Some(by_default) => {
@@ -93,17 +89,21 @@ impl<'a> Turn<'a> {
                     || (by_default && !handle.options.has(OpenOptions::NO_READ_AHEAD))
             }
         };
-        let reads_ahead = reads_ahead && handle.selector.is_none();
+        let (reads_ahead, is_new) = (reads_ahead && handle.selector.is_none(), handle.is_creator);
         self.record(Change::Handle(caller.slot, id, Some(handle)));
-        let puts_async = named.default_async;
-        Reply::Opened(Opened {
-            handle: id,
-            name,
-            resolved,
-            resolved_manager,
-            puts_async,
-            reads_ahead,
-        })
+        let (puts_async, puts_persistent) = (named.default_async, named.default_persistent);
+        Reply::Opened(Opened { handle: id, name, resolved, resolved_manager, puts_async, reads_ahead, puts_persistent, is_new })
+    }
+
+    /// The number that a reconnected client asks for. Otherwise it goes by the request's, so that a
+    /// closed handle's number is not soon used again.
+    pub(super) fn new_handle_id(&mut self, caller: Caller) -> HandleId {
+        let wanted = self.reopened.pop().filter(|&id| id < HandleId::MANAGER);
+        let numbered = (caller.sync.0..)
+            .filter_map(|number| u32::try_from(number % HANDLE_IDS + 1).ok().map(HandleId));
+        (wanted.into_iter().chain(numbered))
+            .find(|&id| !self.state.handles.contains_key(&(caller.slot, id)))
+            .expect("MAXHANDS is below the number of ids")
     }
 
     pub(super) fn close(&mut self, caller: Caller, id: HandleId, options: CloseOptions) -> Handled {

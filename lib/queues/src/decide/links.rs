@@ -4,14 +4,16 @@ use std::time::Duration;
 
 use mqi::Reason;
 use protocol::controller::{
-    Application, AsyncTally, Attachment, Found, FromController, Operation, Reply,
+    AsyncTally, Attachment, Claim, Found, FromController, Newcomer, Operation, Reply,
 };
 use protocol::ids::{ConnectionId, HandleId, LinkId, ProcessId, SyncId};
+use protocol::link::GRACE;
+use protocol::network::Origin;
 use protocol::operator::EndMode;
 use protocol::stored::Key;
 
 use super::Turn;
-use super::calls::Caller;
+use super::calls::{Caller, ensure};
 use crate::SLICE;
 use crate::slab::Slot;
 use crate::state::connection::{CallState, Connection, Verdict};
@@ -20,65 +22,135 @@ use crate::state::tombstone::{Outcome, Tombstone};
 use crate::state::{Change, Phase};
 
 /// Far longer than a request can lie in the ring of an agent that is not killed for hanging.
-const CLOSED_REMEMBERED: Duration = Duration::from_secs(60);
+pub(super) const CLOSED_REMEMBERED: Duration = Duration::from_secs(60);
 
 impl Turn<'_> {
     pub(super) fn attach(
         &mut self,
         agent: ProcessId,
         link: LinkId,
-        application: Option<Application>,
+        (newcomer, claim): (Option<Box<Newcomer>>, &Claim),
         unanswered: SyncId,
     ) {
         let state = self.state;
         let result = if state.progress.phase != Phase::Running {
             Attachment::NotYet
+        } else if claim.queue_manager_id.as_deref().is_some_and(|id| id != state.manager_id()) {
+            Attachment::Refused(Reason::RECONNECT_QMID_MISMATCH)
         } else if let Some(&slot) = state.connections.by_id.get(&link.connection) {
-            self.relink(agent, link, slot)
+            self.relink(agent, link, slot, claim)
         } else if let Some(tombstone) = state.tombstones.entries.get(&link.connection) {
             self.tell_outcome(link.connection, tombstone, unanswered)
-        } else if let Some(application) = application {
-            self.connect(agent, link, application)
+        } else if let Some(newcomer) = newcomer {
+            self.connect(agent, link, *newcomer, claim).unwrap_or_else(Attachment::Refused)
         } else {
             Attachment::Gone
         };
         self.say(agent, FromController::Attached { link, result });
     }
 
-    fn connect(&mut self, agent: ProcessId, link: LinkId, application: Application) -> Attachment {
-        if let Err(reason) = self.check_ending(!application.is_worker) {
-            return Attachment::Refused(reason);
-        }
+    fn connect(
+        &mut self,
+        agent: ProcessId,
+        link: LinkId,
+        newcomer: Newcomer,
+        claim: &Claim,
+    ) -> Result<Attachment, Reason> {
+        let Newcomer { mut application, applicant, queue_manager, numbered_after, reconnects } =
+            newcomer;
+        self.check_ending(!application.is_worker)?;
+        let name = self.state.manager.as_ref().map(|manager| manager.name.as_str());
+        ensure(queue_manager.is_none() || queue_manager.as_deref() == name, Reason::Q_MGR_NAME_ERROR)?;
+        let identity = self.admit(&applicant)?;
+        application.user = identity.user().to_owned();
+        let remote = match applicant.origin {
+            Origin::Local { .. } => None,
+            Origin::Remote(remote) => Some(remote),
+        };
         let connection = Connection {
             link,
             agent: Some(agent),
             application,
+            identity,
+            proof: claim.proof,
+            remote,
+            reconnects,
+            grace_ends_us: None,
             abandoned: false,
             has_journalled: false,
             async_tally: AsyncTally::default(),
             is_unit_spoilt: false,
-            sync: SyncId::default(),
+            sync: numbered_after,
             call: CallState::Acknowledged,
         };
-        self.save(self.state.connections.slab.free_slot(), connection)
+        Ok(self.save_linked(self.state.connections.slab.free_slot(), connection))
     }
 
-    fn relink(&mut self, agent: ProcessId, link: LinkId, slot: Slot) -> Attachment {
+    fn relink(&mut self, agent: ProcessId, link: LinkId, slot: Slot, claim: &Claim) -> Attachment {
         let mut connection = self.state.connection(slot).clone();
-        if connection.abandoned || link.number < connection.link.number {
+        if claim.proof != connection.proof {
+            self.decision.warnings.push(format!(
+                "2035: connection {} of user {:?} was not resumed, since the caller presented \
+                 another user, password, certificate or channel; no command allows that",
+                link.connection, connection.application.user
+            ));
+            return Attachment::Refused(Reason::NOT_AUTHORIZED);
+        }
+        let is_ending = connection.abandoned || claim.leaves;
+        if link.number < connection.link.number || (is_ending && connection.remote.is_none()) {
             return Attachment::Refused(Reason::CONNECTION_BROKEN);
         }
-        (connection.link, connection.agent) = (link, Some(agent));
+        if is_ending {
+            // Its tombstone answers, once its call is over and its unit of work backed out.
+            self.end_connection(slot);
+            return Attachment::NotYet;
+        }
+        if connection.link != link && connection.remote.is_some() {
+            self.fence(slot);
+        }
+        (connection.link, connection.agent, connection.grace_ends_us) = (link, Some(agent), None);
         // It was offered nothing while it was unlinked.
         if let CallState::Waiting(wait) = &mut connection.call {
             wait.stalled = true;
         }
-        self.save(slot, connection)
+        self.save_linked(slot, connection)
     }
 
-    fn save(&mut self, slot: Slot, connection: Connection) -> Attachment {
+    fn save_linked(&mut self, slot: Slot, connection: Connection) -> Attachment {
+        let user = connection.application.user.clone();
+        self.save(slot, connection);
+        Attachment::Linked {
+            coded_char_set_id: self.state.limits.coded_char_set_id,
+            user,
+            queue_manager_id: self.state.manager_id().to_owned(),
+        }
+    }
+
+    fn save(&mut self, slot: Slot, connection: Connection) {
         self.record(Change::Connection(slot, Some(Box::new(connection))));
-        Attachment::Linked { coded_char_set_id: self.state.limits.coded_char_set_id }
+    }
+
+    /// Has the agent close the connection's link, which it may not know to be dead.
+    fn fence(&mut self, slot: Slot) {
+        let Connection { link, agent, .. } = *self.state.connection(slot);
+        if let Some(agent) = agent {
+            let result = Attachment::Refused(Reason::CONNECTION_BROKEN);
+            self.say(agent, FromController::Attached { link, result });
+        }
+    }
+
+    /// Breaks a connection for good. It closes as soon as its call allows.
+    pub(super) fn end_connection(&mut self, slot: Slot) {
+        let connection = self.state.connection(slot);
+        if !connection.abandoned {
+            self.fence(slot);
+            self.give_up(slot);
+        }
+    }
+
+    fn give_up(&mut self, slot: Slot) {
+        let connection = self.state.connection(slot).clone();
+        self.save(slot, Connection { agent: None, abandoned: true, grace_ends_us: None, ..connection });
     }
 
     fn tell_outcome(
@@ -92,6 +164,7 @@ impl Turn<'_> {
                 // Once told, the client never asks again, so a power cut would lose the message.
                 Some(job) if job > self.state.synced => Attachment::NotYet,
                 Some(_) => Attachment::Gone,
+                None if tombstone.may_be_asked => Attachment::Gone,
                 None => Attachment::Refused(Reason::CONNECTION_BROKEN),
             },
             Some((last, _)) if *last != sync => Attachment::Gone,
@@ -121,7 +194,9 @@ impl Turn<'_> {
     }
 
     fn unlink(&mut self, slot: Slot) {
-        self.save(slot, Connection { agent: None, ..self.state.connection(slot).clone() });
+        let connection = self.state.connection(slot).clone();
+        let grace_ends_us = connection.remote.as_ref().map(|_| self.now.after(GRACE));
+        self.save(slot, Connection { agent: None, grace_ends_us, ..connection });
     }
 
     pub(super) fn settle_agent(&mut self, agent: ProcessId) -> Found {
@@ -141,7 +216,7 @@ impl Turn<'_> {
             return Found::Nothing;
         };
         let entry = &self.state.connections.slab[slot];
-        self.save(slot, Connection { agent: None, abandoned: true, ..entry.connection.clone() });
+        self.give_up(slot);
         Found::Connection {
             application: entry.connection.application.clone(),
             handles: entry.handles,
@@ -160,19 +235,22 @@ impl Turn<'_> {
             handles.take(SLICE).for_each(|(&(_, id), _)| self.close_handle(slot, id));
         } else {
             let id = entry.connection.link.connection;
-            if entry.connection.has_journalled {
+            let tombstone = state.tombstones.entries.get(&id);
+            if entry.connection.has_journalled && tombstone.is_none_or(|it| it.outcome.is_none()) {
                 self.unhurried.push(Operation::Delete(Key::outcome(id)));
             }
             self.stop_listeners_of(id);
             self.reply(caller, Reply::Done);
             self.record(Change::Connection(slot, None));
-            self.bury(id);
+            if tombstone.is_none() {
+                self.bury(id);
+            }
         }
     }
 
     fn bury(&mut self, id: ConnectionId) {
         let expires_us = self.now.after(CLOSED_REMEMBERED);
-        let tombstone = Tombstone { expires_us, outcome: None, putting_back: None };
+        let tombstone = Tombstone { expires_us, outcome: None, putting_back: None, may_be_asked: false };
         self.record(Change::Tombstone(id, Some(tombstone)));
     }
 
@@ -189,14 +267,21 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) fn begin_ending(&mut self, mode: EndMode) {
+    pub(super) fn begin_ending(&mut self, mode: EndMode, invites_reconnection: bool) {
         let state = self.state;
         if state.progress.ending.is_none() && *state.phase() == crate::Phase::Running {
             self.control_all_services(mqsc::ServiceAction::Stop);
         }
         let ending = state.progress.ending.max(Some(mode));
         self.record(Change::Progress(Progress { ending, ..state.progress.clone() }));
-        state.connections.slab.iter_from(0).for_each(|(slot, _)| self.rouse(slot));
+        for (slot, entry) in state.connections.slab.iter_from(0) {
+            if invites_reconnection && entry.connection.reconnects {
+                self.end_connection(slot);
+            } else {
+                self.warn_of_end(slot, mode);
+                self.rouse(slot);
+            }
+        }
     }
 
     pub(super) fn check_ending(&self, fail_if_quiescing: bool) -> Result<(), Reason> {

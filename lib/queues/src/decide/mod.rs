@@ -26,6 +26,7 @@ mod packing;
 mod paging;
 mod put;
 mod recovery;
+mod remote;
 mod reports;
 mod routing;
 mod services;
@@ -35,7 +36,7 @@ mod unit;
 use std::collections::BTreeMap;
 
 use protocol::controller::{Demand, FromController, Lane, Leftover, Operation, ToController};
-use protocol::ids::{ConnectionId, JobNumber, ProcessId, SyncId};
+use protocol::ids::{ConnectionId, HandleId, JobNumber, ProcessId, SyncId};
 use protocol::operator::EndMode;
 
 pub use self::chores::Chore;
@@ -51,7 +52,7 @@ use crate::{Now, State};
 pub enum Input {
     Message(ProcessId, ToController),
     Chore(Chore),
-    End(EndMode),
+    End { mode: EndMode, invites_reconnection: bool },
     /// This request crashed the last primary.
     Poison(ConnectionId, SyncId),
 }
@@ -76,11 +77,12 @@ pub fn decide(state: &State, input: Input, now: Now, decision: &mut Decision) {
         counter: state.counter,
         unhurried: Vec::new(),
         arrivals: BTreeMap::new(),
+        reopened: Vec::new(),
     };
     match input {
         Input::Message(from, message) => turn.hear(from, message),
         Input::Chore(chore) => turn.do_chore(chore),
-        Input::End(mode) => turn.begin_ending(mode),
+        Input::End { mode, invites_reconnection } => turn.begin_ending(mode, invites_reconnection),
         Input::Poison(connection, sync) => turn.fail_poison(connection, sync),
     }
     turn.finish();
@@ -96,14 +98,18 @@ struct Turn<'a> {
     unhurried: Vec<Operation>,
     /// For each queue that has scans, the earliest place at which the turn has shown something.
     arrivals: BTreeMap<Slot, Rank>,
+    /// The numbers that the turn's new handles are to have, last first.
+    reopened: Vec<HandleId>,
 }
 
 impl Turn<'_> {
     fn hear(&mut self, from: ProcessId, message: ToController) {
         match message {
-            ToController::Attach { link, application, unanswered } => {
-                self.attach(from, link, application, unanswered);
+            ToController::Attach { link, newcomer, claim, unanswered } => {
+                self.attach(from, link, (newcomer, &claim), unanswered);
             }
+            ToController::Goodbye { link } => self.goodbye(from, link),
+            ToController::Retell { link } => self.retell(from, link),
             ToController::Detach { link } => self.detach(from, link),
             ToController::Call { link, sync, call } => self.call(from, link, sync, call),
             ToController::Acknowledge { link, sync } => self.acknowledge(from, link, sync),

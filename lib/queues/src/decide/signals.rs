@@ -50,10 +50,15 @@ impl Turn<'_> {
 
     pub(super) fn fire(&mut self, key: HandleKey, reason: Reason) {
         self.record(Change::Signal(key, None));
-        self.tell_manager(key, &self.state.signals.armed[&key], |signal| Job::Notify {
-            signal,
-            reason,
-        });
+        let signal = &self.state.signals.armed[&key];
+        if self.state.connection(key.0).remote.is_none() {
+            return self.tell_manager(key, signal, |signal| Job::Notify { signal, reason });
+        }
+        self.record(Change::Fired(key, signal.sync, reason));
+        self.notify(key.0, signal.sync, reason);
+        if signal.wait.deadline_us != NEVER {
+            self.tell_manager(key, signal, |signal| Job::StopTimer { signal });
+        }
     }
 
     /// A browser leaves the message for the others. A getter is the last to be told of it.

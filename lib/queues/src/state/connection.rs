@@ -8,6 +8,8 @@ use protocol::controller::{Application, AsyncTally, Get, Reply};
 use protocol::ids::{
     ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
+use protocol::network::Remote;
+use security::Identity;
 use serde::{Deserialize, Serialize};
 
 use super::handle::HandleKey;
@@ -21,6 +23,15 @@ pub struct Connection {
     /// None while it is unlinked.
     pub agent: Option<ProcessId>,
     pub application: Application,
+    pub identity: Identity,
+    /// What each of its links must present.
+    pub proof: [u8; 32],
+    /// None for a local connection.
+    pub remote: Option<Remote>,
+    /// Its client makes a new connection if this one is lost.
+    pub reconnects: bool,
+    /// While a TCP connection has no link: when it is given up.
+    pub grace_ends_us: Option<u64>,
     /// Its application has gone, so it closes as soon as its call allows.
     pub abandoned: bool,
     /// The journal may hold its outcome.
@@ -59,11 +70,13 @@ pub enum CallState {
 pub struct Answer {
     pub reply: Reply,
     pub body: Option<PinnedBody>,
+    /// What a TCP client's durable get removed, as it was stored, in case the reply never arrives.
+    pub taken: Option<Vec<u8>>,
 }
 
 impl From<Reply> for Answer {
     fn from(reply: Reply) -> Self {
-        Self { reply, body: None }
+        Self { reply, body: None, taken: None }
     }
 }
 
@@ -166,6 +179,7 @@ pub struct Connections {
     /// How many a controlled end waits for.
     pub awaited: u64,
     pub deadlines: BTreeSet<(u64, Slot)>,
+    pub graces: BTreeSet<(u64, Slot)>,
     pub stalled: BTreeSet<(Slot, u64, Slot)>,
     pub syncing: BTreeSet<(JobNumber, Slot)>,
     pub awaiting_table: BTreeSet<(JobNumber, Slot)>,
@@ -227,6 +241,9 @@ impl State {
     fn index_agent(&mut self, slot: Slot, indexing: Indexing) {
         let is_awaited = !self.connection(slot).application.is_worker;
         indexing.count(&mut self.connections.awaited, is_awaited);
+        if let Some(ends_us) = self.connection(slot).grace_ends_us {
+            indexing.member(&mut self.connections.graces, (ends_us, slot));
+        }
         if let Some(agent) = self.connection(slot).agent {
             indexing.member(&mut self.connections.by_agent, (agent, slot));
         }

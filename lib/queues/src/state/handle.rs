@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use mqi::{GetOptions, Id, OpenOptions};
+use mqi::{GetOptions, Id, OpenOptions, Reason};
 use protocol::controller::{Get, GroupMatch, Open};
-use protocol::ids::HandleId;
+use protocol::ids::{HandleId, SyncId};
 use serde::{Deserialize, Serialize};
 
 use super::message::{Rank, Status};
@@ -29,6 +29,8 @@ pub struct Handle {
     pub selector: Option<Arc<str>>,
     pub cursor: Option<Cursor>,
     pub scan: Option<Scan>,
+    /// A TCP client's last signal, which is told again on each new link.
+    pub fired: Option<(SyncId, Reason)>,
 }
 
 /// The message last browsed.
@@ -74,6 +76,7 @@ impl Handle {
             selector,
             cursor: None,
             scan: None,
+ fired: None,
         }
     }
 

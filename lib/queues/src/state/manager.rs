@@ -75,6 +75,11 @@ impl State {
         &self.progress.phase
     }
 
+    /// The QMID.
+    pub(crate) fn manager_id(&self) -> &str {
+        self.manager.as_ref().map_or("", |manager| manager.attributes.text("QMID"))
+    }
+
     pub fn ending(&self) -> Option<EndMode> {
         self.progress.ending
     }

@@ -23,6 +23,7 @@ pub mod tombstone;
 use std::collections::BTreeMap;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
+use mqi::Reason;
 use protocol::controller::{Lane, Place, Space as DiskSpace};
 use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId};
 use protocol::settings::Routing;
@@ -93,6 +94,7 @@ pub(crate) enum Change {
     Handle(Slot, HandleId, Option<Handle>),
     Cursor(HandleKey, Option<Cursor>),
     Scan(HandleKey, Scan),
+    Fired(HandleKey, SyncId, Reason),
     Signal(HandleKey, Option<Signal>),
     Message(Slot, Option<Message>),
     /// The parts of a message that change while it is queued.
@@ -141,7 +143,7 @@ impl Record {
             Change::Object(id, _) => Key::Object(id),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
-            Change::Cursor(key, _) | Change::Scan(key, _) => Key::Handle(key),
+            Change::Cursor(key, _) | Change::Scan(key, _) | Change::Fired(key, ..) => Key::Handle(key),
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
@@ -178,6 +180,9 @@ impl State {
             Change::Handle(slot, id, handle) => self.set_handle((slot, id), handle),
             Change::Cursor(key, cursor) => self.set_cursor(key, cursor),
             Change::Scan(key, scan) => self.set_scan(key, scan),
+            Change::Fired(key, sync, reason) => {
+                self.handles.entry(key).and_modify(|handle| handle.fired = Some((sync, reason)));
+            }
             Change::Signal(key, signal) => self.set_signal(key, signal),
             Change::Message(slot, message) => self.set_message(slot, message),
             Change::MessageState(slot, status, backout_count, place) => {

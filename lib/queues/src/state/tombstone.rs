@@ -11,10 +11,13 @@ use super::Indexing;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tombstone {
     pub expires_us: u64,
-    /// The last durable request of a connection to an earlier incarnation.
+    /// The last durable request of a connection to an earlier incarnation, or the last request of
+    /// a TCP client that did not come back in time.
     pub outcome: Option<(SyncId, Outcome)>,
     /// The write that puts back the message of its unanswered get.
     pub putting_back: Option<JobNumber>,
+    /// Its TCP client did not end it, and may come to ask what became of it.
+    pub may_be_asked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,137 @@
+//! Who is at the other end of a link, and what its attach says of them.
+
+use std::fmt;
+use std::os::fd::OwnedFd;
+use std::time::Instant;
+
+use mqi::Text;
+use protocol::controller::{Application, Claim, Newcomer, ToController};
+use protocol::home::Folder;
+use protocol::ids::{ConnectionId, LinkId, SyncId};
+use protocol::link::{Attach, MAX_CREDENTIAL_BYTES};
+use protocol::network::{Applicant, Credentials, Origin, Remote};
+use ring::digest::{self, SHA256};
+use zerocopy::{FromBytes, IntoBytes};
+
+#[derive(Clone)]
+pub enum Peer {
+    Local { connection: ConnectionId, pid: i32, uid: u32, is_worker: bool },
+    /// With its channel's HBINT and MAXMSGL.
+    Remote { remote: Remote, heartbeat_s: u32, message_bytes: u32 },
+}
+
+/// A TCP caller's place among those that the listener has passed on, until it is admitted.
+pub struct Probation {
+    pub _ticket: OwnedFd,
+    pub ends: Instant,
+}
+
+/// An attach frame, read.
+pub struct Attaching {
+    pub attach: Attach,
+    peer: Peer,
+    unanswered: SyncId,
+    own_user: String,
+    user: String,
+    password: Vec<u8>,
+}
+
+impl Attaching {
+    /// None if no client library would send this.
+    pub fn read(payload: &[u8], unanswered: SyncId, peer: &Peer) -> Option<Self> {
+        let (attach, mut rest) = Attach::read_from_prefix(payload).ok()?;
+        let [own_user, user, password] = attach.text_bytes.map(|bytes| {
+            rest.split_off(..bytes as usize).filter(|text| text.len() <= MAX_CREDENTIAL_BYTES)
+        });
+        let is_greeted = match peer {
+            Peer::Local { connection, .. } => *connection == attach.connection,
+            Peer::Remote { .. } => true,
+        };
+        (rest.is_empty() && is_greeted).then_some(Self {
+            attach,
+            peer: peer.clone(),
+            unanswered,
+            own_user: str::from_utf8(own_user?).ok()?.to_owned(),
+            user: str::from_utf8(user?).ok()?.to_owned(),
+            password: password?.to_vec(),
+        })
+    }
+
+    pub fn link(&self) -> LinkId {
+        LinkId { connection: self.attach.connection, number: self.attach.link_number }
+    }
+
+    /// Whether [`Self::message`] hashes a password or asks the system about another user.
+    pub fn is_slow(&self, owner: u32) -> bool {
+        let is_stranger = matches!(self.peer, Peer::Local { uid, .. } if uid != owner);
+        self.attach.may_create != 0 && (is_stranger || !self.user.is_empty())
+    }
+
+    pub fn message(&self, folder: &Folder) -> ToController {
+        let claim = Claim {
+            proof: self.proof(),
+            queue_manager_id: stated(&self.attach.queue_manager_id),
+            leaves: self.attach.flags & Attach::LEAVES != 0,
+        };
+        let newcomer = (self.attach.may_create != 0).then(|| self.newcomer(folder).into());
+        ToController::Attach { link: self.link(), newcomer, claim, unanswered: self.unanswered }
+    }
+
+    fn newcomer(&self, folder: &Folder) -> Newcomer {
+        let ((user, origin), pid, is_worker) = match &self.peer {
+            Peer::Local { pid, uid, is_worker, .. } => (users::local_origin(*uid), *pid, *is_worker),
+            Peer::Remote { remote, .. } => {
+                ((self.own_user.clone(), Origin::Remote(remote.clone())), 0, false)
+            }
+        };
+        let credentials = match self.user.as_str() {
+            "" => Credentials::None,
+            user => users::verify(folder, user, &self.password),
+        };
+        let name = self.attach.application.to_string().replace(char::is_control, "?");
+        Newcomer {
+            application: Application { name, user: String::new(), pid, is_worker },
+            applicant: Applicant { origin, user, credentials },
+            queue_manager: stated(&self.attach.queue_manager),
+            numbered_after: self.attach.numbered_after,
+            reconnects: self.attach.flags & Attach::RECONNECTS != 0,
+        }
+    }
+
+    /// A later link is admitted by presenting all this again. So resuming costs no password hash,
+    /// and a password that has been changed since does not make a process's death visible.
+    fn proof(&self) -> [u8; 32] {
+        let seen: [&[u8]; 3] = match &self.peer {
+            Peer::Local { uid, .. } => [&[], uid.as_bytes(), &[]],
+            Peer::Remote { remote: Remote { channel, tls, .. }, .. } => {
+                let (subject, issuer) =
+                    tls.as_ref().map_or(("", ""), |tls| (&tls.subject, &tls.issuer));
+                [channel.as_bytes(), subject.as_bytes(), issuer.as_bytes()]
+            }
+        };
+        let said = [self.own_user.as_bytes(), self.user.as_bytes(), &self.password];
+        let mut digest = digest::Context::new(&SHA256);
+        digest.update(self.attach.connection.as_bytes());
+        for part in seen.into_iter().chain(said) {
+            digest.update(part.len().as_bytes());
+            digest.update(part);
+        }
+        digest.finish().as_ref().try_into().expect("SHA-256 gives 32 bytes")
+    }
+}
+
+fn stated(field: &Text<48>) -> Option<String> {
+    Some(field.to_string()).filter(|text| !text.is_empty())
+}
+
+/// As the log names it.
+impl fmt::Display for Peer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Local { pid, .. } => write!(formatter, "pid {pid}"),
+            Self::Remote { remote, .. } => {
+                write!(formatter, "{} on channel {}", remote.address, remote.channel)
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Connections over TCP.
+
+mod members;
+mod rebalance;
+mod reconnect;
+mod route;
+mod stakes;
+mod watcher;
+
+pub use members::Members;
+pub use reconnect::{Reconnecting, Reconnection};
+pub use stakes::Risk;
+pub use watcher::{Lookout, Watcher};
