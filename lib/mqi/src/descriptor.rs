@@ -33,7 +33,7 @@ impl<const BYTES: usize> Text<BYTES> {
     }
 
     /// The field with blanks in place of its first NUL and all that follows.
-    fn padded(mut self) -> Self {
+    pub fn padded(mut self) -> Self {
         let length = self.trimmed().len();
         self.0[length..].fill(b' ');
         self
