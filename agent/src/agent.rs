@@ -130,7 +130,8 @@ impl Agent {
             was_busy = true;
             let served = link.write_output().and_then(|()| match self.stop_by {
                 None => link.read_input(&mut self.port, &mut self.bodies),
-                Some(_) => Ok(None), });
+                Some(_) => Ok(None),
+            });
             match served.and_then(|attach| attach.map_or(Ok(()), |it| self.attach(index, it))) {
                 Err(fault) => self.end_link(index, fault),
                 Ok(()) if self.links[index].is_over() => self.end_link(index, Fault::Closed),

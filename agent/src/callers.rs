@@ -33,7 +33,11 @@ impl Agent {
         let socket::Peer { pid, uid, .. } = socket::peer(&socket)?;
         let duplex = Duplex::serve(socket, Welcome::new(Reason::NONE).as_bytes())?;
         let is_worker = self.member.board().is_worker(pid);
-        self.add_link(Carrier::Shared(duplex), Peer::Local { connection, pid, uid, is_worker }, None)
+        self.add_link(
+            Carrier::Shared(duplex),
+            Peer::Local { connection, pid, uid, is_worker },
+            None,
+        )
     }
 
     pub fn welcome_remote(
@@ -48,11 +52,7 @@ impl Agent {
             let wire = Wire::accept(socket, arrival.tls.as_ref(), probation.ends);
             Done::Handshake(arrival, probation, wire)
         };
-        if is_slow {
-            self.start_errand(accept)
-        } else {
-            self.finish(accept())
-        }
+        if is_slow { self.start_errand(accept) } else { self.finish(accept()) }
     }
 
     /// Passes a link's attach on, once its password has been checked.
@@ -103,9 +103,15 @@ impl Agent {
         Ok(())
     }
 
-    fn add_link(&mut self, carrier: Carrier, peer: Peer, probation: Option<Probation>) -> io::Result<()> {
+    fn add_link(
+        &mut self,
+        carrier: Carrier,
+        peer: Peer,
+        probation: Option<Probation>,
+    ) -> io::Result<()> {
         self.last_token += 1;
-        self.sleeper.watch(carrier.as_fd(), EpollEvent::new(carrier.interest(), self.last_token))?;
+        self.sleeper
+            .watch(carrier.as_fd(), EpollEvent::new(carrier.interest(), self.last_token))?;
         let queue_manager = self.member.folder().name().field();
         self.links.push(Link::new(self.last_token, carrier, peer, probation, queue_manager));
         Ok(())

@@ -15,9 +15,18 @@ use zerocopy::{FromBytes, IntoBytes};
 
 #[derive(Clone)]
 pub enum Peer {
-    Local { connection: ConnectionId, pid: i32, uid: u32, is_worker: bool },
+    Local {
+        connection: ConnectionId,
+        pid: i32,
+        uid: u32,
+        is_worker: bool,
+    },
     /// With its channel's HBINT and MAXMSGL.
-    Remote { remote: Remote, heartbeat_s: u32, message_bytes: u32 },
+    Remote {
+        remote: Remote,
+        heartbeat_s: u32,
+        message_bytes: u32,
+    },
 }
 
 /// A TCP caller's place among those that the listener has passed on, until it is admitted.
@@ -79,7 +88,9 @@ impl Attaching {
 
     fn newcomer(&self, folder: &Folder) -> Newcomer {
         let ((user, origin), pid, is_worker) = match &self.peer {
-            Peer::Local { pid, uid, is_worker, .. } => (users::local_origin(*uid), *pid, *is_worker),
+            Peer::Local { pid, uid, is_worker, .. } => {
+                (users::local_origin(*uid), *pid, *is_worker)
+            }
             Peer::Remote { remote, .. } => {
                 ((self.own_user.clone(), Origin::Remote(remote.clone())), 0, false)
             }

@@ -45,9 +45,15 @@ impl Frames<'_> {
                 name,
                 resolved,
                 resolved_manager,
-                puts_async, reads_ahead, puts_persistent, is_new }) => {
+                puts_async,
+                reads_ahead,
+                puts_persistent,
+                is_new,
+            }) => {
                 let flags = flag(puts_async, link::Opened::PUTS_ASYNC)
-                    | flag(reads_ahead, link::Opened::READS_AHEAD) | flag(puts_persistent, link::Opened::PUTS_PERSISTENT) | flag(is_new, link::Opened::IS_NEW);
+                    | flag(reads_ahead, link::Opened::READS_AHEAD)
+                    | flag(puts_persistent, link::Opened::PUTS_PERSISTENT)
+                    | flag(is_new, link::Opened::IS_NEW);
                 let opened = link::Opened {
                     handle,
                     flags,

@@ -198,7 +198,7 @@ impl Controller {
         }
         if let Some(mode) = self.new_end_mode() {
             let invites_reconnection = self.board.invites_reconnection();
- self.step(Input::End { mode, invites_reconnection }, None);
+            self.step(Input::End { mode, invites_reconnection }, None);
             return Ok(true);
         }
         if self.state().is_finished() && !self.board.has_reached(Milestone::Finished) {

@@ -158,8 +158,7 @@ fn an_interrupted_get_fails_only_once_its_message_is_back_on_the_disk() {
     let mut old = Fixture::new();
     old.put(true, Id::NONE);
     old.call(1, get(GetOptions::NO_SYNCPOINT));
-    let attach =
-        requests::attach(link(1), false, old.last_sync(1));
+    let attach = requests::attach(link(1), false, old.last_sync(1));
     let told = |result| [FromController::Attached { link: link(1), result }];
 
     let mut new = Fixture::recover(old.disk);

@@ -2,8 +2,8 @@
 
 use mqi::{CloseOptions, GetOptions, Id, OpenOptions, PutOptions, QueueName};
 use protocol::controller::{self, Application, Call, DESCRIPTOR_BYTES, Place, Target};
-use protocol::ids::HandleId;
 use protocol::controller::{Claim, Newcomer, ToController};
+use protocol::ids::HandleId;
 use protocol::ids::{LinkId, SyncId};
 use protocol::network::{Applicant, Credentials, Origin};
 use protocol::settings::{Route, Routing, Rule, Settings};

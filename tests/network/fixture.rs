@@ -52,7 +52,8 @@ impl Server {
 
     #[track_caller]
     pub fn await_count(&self, keyword: &str, count: usize) {
-        wait_until(&format!("{keyword}({count})"), || (self.count(keyword) == count).then_some(())).unwrap();
+        wait_until(&format!("{keyword}({count})"), || (self.count(keyword) == count).then_some(()))
+            .unwrap();
     }
 
     #[track_caller]
@@ -89,7 +90,8 @@ impl Application {
 
     /// A persistent message.
     pub fn put(&mut self, options: PutOptions, text: &str) -> Result<(), Reason> {
-        let mut descriptor = MessageDescriptor { persistence: MessageDescriptor::PERSISTENT, ..Default::default() };
+        let mut descriptor =
+            MessageDescriptor { persistence: MessageDescriptor::PERSISTENT, ..Default::default() };
         reason(self.connection.put(self.queue, &mut descriptor, options, text.as_bytes())).map(drop)
     }
 
@@ -98,7 +100,8 @@ impl Application {
     }
 
     pub fn get_with(&mut self, get: &Get) -> Result<String, Reason> {
-        reason(self.connection.get(self.queue, get)).map(|message| String::from_utf8(message.data).unwrap())
+        reason(self.connection.get(self.queue, get))
+            .map(|message| String::from_utf8(message.data).unwrap())
     }
 
     pub fn commit(&mut self) -> Result<(), Reason> {

@@ -97,7 +97,7 @@ fn a_bad_settings_file_stops_the_start_with_its_message() {
     fs::write(&path, "not settings").unwrap();
     let refusal = manager.start().unwrap_err().to_string();
     assert!(refusal.contains(path.to_str().unwrap()), "{refusal}");
-    assert_eq!(manager.processes(), []);
+    assert_eq!(manager.processes(), [0_u32; 0]);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn an_end_stops_every_process_and_announces_no_takeover() {
         let processes: Vec<_> = processes.collect();
         manager.end(flag).unwrap();
         processes.iter().for_each(wait_exit);
-        assert_eq!(manager.processes(), []);
+        assert_eq!(manager.processes(), [0_u32; 0]);
         assert_eq!(manager.log().matches("took over").count(), 3, "{flag}");
     }
 }

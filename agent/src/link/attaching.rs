@@ -73,7 +73,9 @@ impl Link {
     fn admit(&mut self, queue_manager_id: Text<48>) {
         let mut attached =
             Attached { context: self.context, queue_manager_id, heartbeat_s: 0, message_bytes: 0 };
-        if let (Peer::Remote { heartbeat_s, .. }, Carrier::Tcp(tcp)) = (&self.peer, &mut self.carrier) {
+        if let (Peer::Remote { heartbeat_s, .. }, Carrier::Tcp(tcp)) =
+            (&self.peer, &mut self.carrier)
+        {
             tcp.heartbeat = Duration::from_secs((*heartbeat_s).into());
             (attached.heartbeat_s, attached.message_bytes) = (*heartbeat_s, self.message_bytes);
         }

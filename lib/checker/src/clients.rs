@@ -18,7 +18,9 @@ impl Scratch {
     /// Lets anyone in through [`Self::CHANNEL`], and returns the port of a new listener.
     pub fn admit_clients(&self) -> io::Result<u16> {
         let channel = Self::CHANNEL;
-        self.mqsc(&format!("DEFINE CHANNEL({channel}) CHLTYPE(SVRCONN) MAXMSGL({MAX_MESSAGE_BYTES}) REPLACE"))?;
+        self.mqsc(&format!(
+            "DEFINE CHANNEL({channel}) CHLTYPE(SVRCONN) MAXMSGL({MAX_MESSAGE_BYTES}) REPLACE"
+        ))?;
         self.mqsc("ALTER QMGR CHLAUTH(DISABLED) CONNAUTH(' ')")?;
         self.mqsc("REFRESH SECURITY")?;
         self.listen()
@@ -31,6 +33,8 @@ impl Scratch {
 
     /// A client of this queue manager, which reads none of the process's variables or files.
     pub fn client(&self, port: u16) -> Connect {
-        Connect::new(self.folder().name().as_str()).environment(Default::default()).server(&Self::server(port))
+        Connect::new(self.folder().name().as_str())
+            .environment(Default::default())
+            .server(&Self::server(port))
     }
 }

@@ -5,8 +5,10 @@
 
 mod body;
 mod check;
+mod clients;
 mod history;
 mod listening;
+mod proxy;
 mod report;
 mod scratch;
 mod wait;
@@ -16,6 +18,7 @@ mod workload;
 pub use history::{History, Label, Outcome, Unit};
 pub use listening::free_port;
 pub use protocol::operator::{Role, Status};
+pub use proxy::{Mishap, Proxy, Way};
 pub use report::Report;
 pub use scratch::Scratch;
 pub use wait::{PATIENCE, wait_until};

@@ -130,7 +130,8 @@ fn join(client: TcpStream, server_port: u16, shared: &Arc<Mutex<State>>) -> io::
     if state.is_down {
         return Ok(());
     }
-    let (server, index) = (TcpStream::connect((Ipv4Addr::LOCALHOST, server_port))?, state.links.len());
+    let (server, index) =
+        (TcpStream::connect((Ipv4Addr::LOCALHOST, server_port))?, state.links.len());
     for (way, from, to) in [(Way::ToServer, &client, &server), (Way::ToClient, &server, &client)] {
         to.set_nodelay(true)?;
         let (from, to, shared) = (from.try_clone()?, to.try_clone()?, Arc::clone(shared));
@@ -141,8 +142,9 @@ fn join(client: TcpStream, server_port: u16, shared: &Arc<Mutex<State>>) -> io::
 }
 
 fn pump((index, way): (usize, Way), mut from: TcpStream, mut to: TcpStream, shared: &Mutex<State>) {
-    let (mut buffer, is_stuck) =
-        (vec![0; 64 * 1024], |state: &State| state.links.get(index).is_none_or(|it| it.as_ref().is_none_or(|it| it.is_stuck)));
+    let (mut buffer, is_stuck) = (vec![0; 64 * 1024], |state: &State| {
+        state.links.get(index).is_none_or(|it| it.as_ref().is_none_or(|it| it.is_stuck))
+    });
     while let Ok(read @ 1..) = from.read(&mut buffer) {
         let mut state = lock(shared);
         if is_stuck(&state) {

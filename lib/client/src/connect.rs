@@ -153,7 +153,9 @@ impl Connect {
                 self.server.is_some()
                     || self.given.channel.is_some()
                     || self.given.table_url.is_some()
-                    || environment().get("MQ_CONNECT_TYPE").is_some_and(|it| it.eq_ignore_ascii_case("CLIENT"))
+                    || environment()
+                        .get("MQ_CONNECT_TYPE")
+                        .is_some_and(|it| it.eq_ignore_ascii_case("CLIENT"))
             }
             binding => binding == Binding::Client,
         };
@@ -165,7 +167,8 @@ impl Connect {
         };
         let mut given = self.given.clone();
         if let Some(server) = &self.server {
-            let channel = server.parse().map_err(|cause| Error::because(Reason::CLIENT_CONN_ERROR, cause));
+            let channel =
+                server.parse().map_err(|cause| Error::because(Reason::CLIENT_CONN_ERROR, cause));
             given.channel = Some(channel?);
         }
         let finder = Finder::new(environment(), &self.queue_manager, given)?;
@@ -176,7 +179,11 @@ impl Connect {
     }
 
     fn folder(&self) -> Result<Folder, Error> {
-        let home = self.home.as_deref().map_or_else(Home::from_environment, Home::at).map_err(name_error)?;
+        let home = self
+            .home
+            .as_deref()
+            .map_or_else(Home::from_environment, Home::at)
+            .map_err(name_error)?;
         let queue_manager = match self.queue_manager.parse() {
             Err(NameError::Empty) => home
                 .default_queue_manager()
@@ -200,7 +207,10 @@ impl Connect {
             return Err(Error::because(Reason(libmqm_sys::MQRC_CSP_ERROR), cause));
         }
         let text_bytes = texts.map(|text| text.len().try_into().unwrap_or(u32::MAX));
-        Ok((Attach { text_bytes, ..Attach::new(new_connection_id()?, application) }, texts.concat()))
+        Ok((
+            Attach { text_bytes, ..Attach::new(new_connection_id()?, application) },
+            texts.concat(),
+        ))
     }
 
     fn start_local(&self, folder: Folder) -> Result<Conversation, Error> {
@@ -231,7 +241,8 @@ impl Connect {
         let reconnect = |channel: &Channel| {
             self.reconnect.given(settings.default_reconnect.unwrap_or(channel.default_reconnect))
         };
-        let (session, channel) = members.connect_to_any(|channel| reconnect(channel) != Reconnect::Never)?;
+        let (session, channel) =
+            members.connect_to_any(|channel| reconnect(channel) != Reconnect::Never)?;
         let reconnection = match reconnect(&channel) {
             Reconnect::Never => None,
             how => Some(Reconnection::new(members, how == Reconnect::SameQueueManager, delays)),
@@ -245,7 +256,9 @@ impl Reconnect {
     /// DISABLED on either side wins, and otherwise what the application has said.
     fn given(self, default: DefaultReconnect) -> Self {
         match (self, default) {
-            (_, DefaultReconnect::Disabled) | (Self::AsDefined, DefaultReconnect::No) => Self::Never,
+            (_, DefaultReconnect::Disabled) | (Self::AsDefined, DefaultReconnect::No) => {
+                Self::Never
+            }
             (Self::AsDefined, DefaultReconnect::Yes) => Self::Any,
             (Self::AsDefined, DefaultReconnect::QueueManager) => Self::SameQueueManager,
             (stated, _) => stated,
@@ -255,7 +268,8 @@ impl Reconnect {
 
 pub fn new_connection_id() -> Result<ConnectionId, Error> {
     let mut id = ConnectionId::default();
-    getrandom::fill(id.as_mut_bytes()).map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
+    getrandom::fill(id.as_mut_bytes())
+        .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
     Ok(id)
 }
 

@@ -74,9 +74,11 @@ impl Connection {
     pub(crate) fn over(conversation: Conversation) -> Result<Self, Error> {
         let link::Attached { context, message_bytes, .. } = conversation.session.attached;
         let (channel, lookout) = (conversation.channel.clone(), conversation.lookout.clone());
-        let (reconnects, rebalances) = (conversation.reconnection.is_some(), conversation.rebalances());
+        let (reconnects, rebalances) =
+            (conversation.reconnection.is_some(), conversation.rebalances());
         let conversation = Arc::new(Mutex::new(conversation));
-        let watcher = lookout.map(|it| Watcher::start(Arc::downgrade(&conversation), it)).transpose()?;
+        let watcher =
+            lookout.map(|it| Watcher::start(Arc::downgrade(&conversation), it)).transpose()?;
         Ok(Self {
             conversation,
             keeper: None,
@@ -179,7 +181,8 @@ impl Connection {
         self.watcher.iter().for_each(Watcher::note_leaving);
         self.commit()?;
         self.conversation().disconnect();
- Ok(()) }
+        Ok(())
+    }
 
     /// Runs one MQSC command, given as one line.
     pub fn mqsc(&mut self, command: &str) -> Result<CommandResponse, Error> {
@@ -252,9 +255,11 @@ impl Connection {
         let mut conversation = self.conversation.lock().unwrap_or_else(PoisonError::into_inner);
         let result = conversation.call(kinds, payload);
         if conversation.replacements != self.replacements {
-            link::Attached { context: self.context, message_bytes: self.message_bytes, .. } = conversation.session.attached;
+            link::Attached { context: self.context, message_bytes: self.message_bytes, .. } =
+                conversation.session.attached;
             self.queue_manager = self.context.queue_manager.to_string();
-            (self.channel, self.replacements) = (conversation.channel.clone(), conversation.replacements);
+            (self.channel, self.replacements) =
+                (conversation.channel.clone(), conversation.replacements);
         }
         drop(conversation);
         self.alert_watcher();

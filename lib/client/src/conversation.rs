@@ -48,11 +48,19 @@ impl Conversation {
         answer
     }
 
-    fn make_call<Fixed: FromBytes>(&mut self, (kind, answer): (Kind, Kind), payload: Parts) -> Answer<Fixed> {
+    fn make_call<Fixed: FromBytes>(
+        &mut self,
+        (kind, answer): (Kind, Kind),
+        payload: Parts,
+    ) -> Answer<Fixed> {
         loop {
             let began = (kind == Kind::COMMIT).then(Instant::now);
             if let Err(Loss { end: Some(error), is_settled }) = self.prepare(kind) {
-                return Err(if is_settled && began.is_some() { Reason::BACKED_OUT.into() } else { error });
+                return Err(if is_settled && began.is_some() {
+                    Reason::BACKED_OUT.into()
+                } else {
+                    error
+                });
             }
             if let Some(reason) = self.refuse_for_lost_unit(kind, payload[0]) {
                 return Err(reason.into());
@@ -65,22 +73,27 @@ impl Conversation {
             let risk = stakes.map_or(Risk::None, |stakes| stakes.risk(kind, payload[0]));
             let header = self.session.next_header(kind, payload);
             self.last_call = header.sync;
-            let Loss { end, is_settled } = match self.endure(risk, |it| it.exchange(header, payload, answer)) {
-                Ok(answer) => {
-                    if let (Some(own), Ok(_)) = (&mut self.reconnection, &answer) {
-                        own.stakes.note(kind, payload, self.session.last_reply());
+            let Loss { end, is_settled } =
+                match self.endure(risk, |it| it.exchange(header, payload, answer)) {
+                    Ok(answer) => {
+                        if let (Some(own), Ok(_)) = (&mut self.reconnection, &answer) {
+                            own.stakes.note(kind, payload, self.session.last_reply());
+                        }
+                        return answer;
                     }
-                    return answer;
-                }
-                Err(loss) => loss,
-            };
+                    Err(loss) => loss,
+                };
             let is_settled = is_settled && began.is_none_or(|began| began.elapsed() < OUTCOME_KEPT);
             match end {
-                _ if risk == Risk::Unrepeatable && end.is_none() => return Err(Reason::CALL_INTERRUPTED.into()),
+                _ if risk == Risk::Unrepeatable && end.is_none() => {
+                    return Err(Reason::CALL_INTERRUPTED.into());
+                }
                 _ if risk == Risk::Doubt && !is_settled && self.session.ending.is_none() => {
                     return Err(Reason::CALL_INTERRUPTED.into());
                 }
-                Some(_) if kind == Kind::COMMIT && is_settled => return Err(Reason::BACKED_OUT.into()),
+                Some(_) if kind == Kind::COMMIT && is_settled => {
+                    return Err(Reason::BACKED_OUT.into());
+                }
                 Some(error) => return Err(error),
                 None => {}
             }
@@ -132,7 +145,10 @@ impl Conversation {
     }
 
     /// For a step that can simply be taken again on a new session.
-    fn carry_on<T>(&mut self, mut step: impl FnMut(&mut Session) -> Result<T, Failure>) -> Result<T, Error> {
+    fn carry_on<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Error> {
         loop {
             match self.endure(Risk::None, &mut step) {
                 Ok(value) => return Ok(value),
@@ -142,7 +158,11 @@ impl Conversation {
         }
     }
 
-    fn endure<T>(&mut self, risk: Risk, mut step: impl FnMut(&mut Session) -> Result<T, Failure>) -> Result<T, Loss> {
+    fn endure<T>(
+        &mut self,
+        risk: Risk,
+        mut step: impl FnMut(&mut Session) -> Result<T, Failure>,
+    ) -> Result<T, Loss> {
         loop {
             match step(&mut self.session) {
                 Ok(value) => return Ok(value),

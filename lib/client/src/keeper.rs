@@ -55,7 +55,10 @@ fn keep(conversation: &Weak<Mutex<Conversation>>) {
 }
 
 /// The thread inherits a full mask, so the application's signals never land on it.
-pub fn spawn_without_signals(name: &str, work: impl FnOnce() + Send + 'static) -> Result<Thread, Error> {
+pub fn spawn_without_signals(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> Result<Thread, Error> {
     let problem = |error: std::io::Error| Error::because(Reason::RESOURCE_PROBLEM, error);
     let mask = SigSet::all()
         .thread_swap_mask(SigmaskHow::SIG_SETMASK)

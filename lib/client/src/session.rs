@@ -331,7 +331,10 @@ impl Session {
                 || first_hang_up.get_or_insert_with(Instant::now).elapsed() > GRACE / 2
             {
                 let cause = "the other end hangs up or is silent, where it should answer";
-                return Err(Failure::Unreachable(Error::because(Reason::Q_MGR_NOT_AVAILABLE, cause)));
+                return Err(Failure::Unreachable(Error::because(
+                    Reason::Q_MGR_NOT_AVAILABLE,
+                    cause,
+                )));
             } else {
                 hang_ups += 1;
             }
@@ -386,7 +389,9 @@ impl Session {
                 if header.sync == Notification::ENDING {
                     self.ending = Some(reason);
                 }
-                self.dialler.iter().for_each(|it| it.notify(Notification::new(header.sync, reason)));
+                self.dialler
+                    .iter()
+                    .for_each(|it| it.notify(Notification::new(header.sync, reason)));
             }
             Kind::GONE => return Err(Failure::Gone),
             Kind::REFUSED => {

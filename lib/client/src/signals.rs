@@ -226,7 +226,9 @@ impl News {
     /// Whoever armed them gets again, and so arms them on the new connection.
     pub fn void_signals(&mut self, through: SyncId) {
         self.void_through = through;
-        while let Some((&sync, _)) = self.armed.first_key_value().filter(|(sync, _)| **sync <= through) {
+        while let Some((&sync, _)) =
+            self.armed.first_key_value().filter(|(sync, _)| **sync <= through)
+        {
             self.fire(sync, Reason::NONE);
         }
     }

@@ -13,8 +13,8 @@ use crate::ids::{
 };
 use crate::listener::{FromListener, ToListener};
 use crate::message::{Envelope, Extras, Report};
-use crate::services::{Order, ServiceReport};
 use crate::network::Applicant;
+use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
 use crate::stored::Key;
 

@@ -29,7 +29,8 @@ fn what_passes_on_the_socket() {
     let greeting = Greeting::new(Purpose::LINK, ConnectionId([3, 4]));
     check(greeting, "504d514c 0100 0200 0300000000000000 0400000000000000");
     check([Purpose::LIFELINE, Purpose::OPERATOR, Purpose::CHANNEL], "0100 0300 0400");
-    let over_tcp = pairmq_protocol::network::Greeting::new(Purpose::LINK, Text::truncating("C"), true);
+    let over_tcp =
+        pairmq_protocol::network::Greeting::new(Purpose::LINK, Text::truncating("C"), true);
     check(over_tcp, "504d514c 0100 0200 01000000 43 20*19");
     check(Welcome::new(Reason::NOT_AUTHORIZED), "504d514c 0100 0000 f3070000");
     check(Notification::new(SyncId(5), Reason(2033)), "504d514e f1070000 0500000000000000");
@@ -52,7 +53,8 @@ fn the_header_and_its_kinds() {
         Kind::BEGIN,
     ];
     assert!(requests.as_flattened().iter().chain(&more).map(|kind| kind.0).eq(1..=17));
-    let over_tcp = [Kind::REOPEN, Kind::TOO_LONG, Kind::HEARTBEAT, Kind::GOODBYE, Kind::NOTIFICATION];
+    let over_tcp =
+        [Kind::REOPEN, Kind::TOO_LONG, Kind::HEARTBEAT, Kind::GOODBYE, Kind::NOTIFICATION];
     assert_eq!(over_tcp.map(|kind| kind.0), [60, 61, 62, 63, 100]);
     let replies = [
         [Kind::ATTACHED, Kind::GONE, Kind::DONE],
@@ -67,9 +69,10 @@ fn the_header_and_its_kinds() {
 fn requests() {
     let (handle, queue, application) = (HandleId(7), Text::truncating("Q"), Text::truncating("a"));
     let queue_manager = Text::truncating("M");
-let attach = Attach {
+    let attach = Attach {
         link_number: 2,
-        numbered_after: SyncId(3), queue_manager,
+        numbered_after: SyncId(3),
+        queue_manager,
         queue_manager_id: Text::truncating("I"),
         flags: Attach::RECONNECTS | Attach::LEAVES,
         heartbeat_s: 6,

@@ -94,7 +94,7 @@ impl SharedConnection {
     fn step<'a>(&'a self, mut control: Locked<'a>) -> (Locked<'a>, Option<Sleep>) {
         let listener = control.listener.clone().expect("a registration came first");
         let mut news = listener.collect();
- let step = control.next_step(&mut news, Instant::now());
+        let step = control.next_step(&mut news, Instant::now());
         if let Step::Sleep(_) = step {
             // Under both locks, so whatever is new after this comes with a new wake-up.
             listener.forget_wake_up();

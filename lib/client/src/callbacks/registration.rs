@@ -215,6 +215,12 @@ impl Registration {
     }
 
     fn delivery(&self, state: ConsumerState, call: Call) -> Delivery {
-        Delivery { function: self.function.clone(), queue: self.queue(), state, call, reconnecting: None }
+        Delivery {
+            function: self.function.clone(),
+            queue: self.queue(),
+            state,
+            call,
+            reconnecting: None,
+        }
     }
 }

@@ -40,8 +40,8 @@ impl Control {
                 match self.reason_to_stop(runner, news) {
                     Some(reason) => State::Stopping(runner, reason),
                     // A get would only wait, and keep the events from the handler.
- None if news.is_reconnecting() => return Step::Sleep(None),
- None => return self.next_consumer(news, now),
+                    None if news.is_reconnecting() => return Step::Sleep(None),
+                    None => return self.next_consumer(news, now),
                 }
             }
             _ => return Step::Sleep(None),

@@ -27,7 +27,9 @@ pub struct Members {
 pub type Member<'a> = (&'a Channel, usize);
 
 pub fn each_address(channels: &[Channel]) -> impl Iterator<Item = Member<'_>> {
-    channels.iter().flat_map(|channel| (0..channel.addresses.len()).map(move |index| (channel, index)))
+    channels
+        .iter()
+        .flat_map(|channel| (0..channel.addresses.len()).map(move |index| (channel, index)))
 }
 
 impl Members {
@@ -42,8 +44,9 @@ impl Members {
             match self.connect(member, Attach { flags, ..self.attach }) {
                 Ok(session) => return Ok((session, channel.clone())),
                 // That one member is down says less than another's refusal.
-                Err(error) if error.reason() == Reason::HOST_NOT_AVAILABLE
-                    && failure.reason() != Reason::HOST_NOT_AVAILABLE => {}
+                Err(error)
+                    if error.reason() == Reason::HOST_NOT_AVAILABLE
+                        && failure.reason() != Reason::HOST_NOT_AVAILABLE => {}
                 Err(error) => failure = error,
             }
         }
@@ -62,8 +65,11 @@ impl Members {
     }
 
     fn connect(&self, (channel, index): Member, attach: Attach) -> Result<Session, Error> {
-        let label =
-            if channel.certificate_label.is_empty() { &self.certificate_label } else { &channel.certificate_label };
+        let label = if channel.certificate_label.is_empty() {
+            &self.certificate_label
+        } else {
+            &channel.certificate_label
+        };
         let tls = (!channel.cipher.is_empty()).then(|| TlsTerms {
             cipher: channel.cipher.clone(),
             repository: self.key_repository.clone(),
@@ -80,7 +86,8 @@ impl Members {
         };
         route.addresses.rotate_left(index);
         let Channel { heartbeat_s, message_bytes, .. } = *channel;
-        let attach = Attach { connection: new_connection_id()?, heartbeat_s, message_bytes, ..attach };
+        let attach =
+            Attach { connection: new_connection_id()?, heartbeat_s, message_bytes, ..attach };
         Session::start(Box::new(route), true, attach, self.credentials.clone()).map_err(|error| {
             self.finder.note_failure(channel);
             error.within(format_args!("channel {} to {}", channel.name, channel.addresses[index]))

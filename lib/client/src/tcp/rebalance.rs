@@ -36,7 +36,10 @@ impl Conversation {
         if due > now {
             return Some(due);
         }
-        if own.stakes.are_any() || own.members.lookout.is_leaving() || self.session.oldest_posted().is_some() {
+        if own.stakes.are_any()
+            || own.members.lookout.is_leaving()
+            || self.session.oldest_posted().is_some()
+        {
             return Some(now + BLOCKED_PAUSE);
         }
         let mut own = self.reconnection.take()?;
@@ -63,7 +66,10 @@ impl Conversation {
             }
             if own.stakes.restore(&mut new).is_ok() {
                 own.announce(Duration::ZERO);
-                call::<()>(&mut self.adopt(own, (new, member.0.clone())), (Kind::DISCONNECT, Kind::DONE));
+                call::<()>(
+                    &mut self.adopt(own, (new, member.0.clone())),
+                    (Kind::DISCONNECT, Kind::DONE),
+                );
                 own.conclude(Reason::RECONNECTED);
                 return Some(());
             }
@@ -87,14 +93,20 @@ fn call<Fixed: zerocopy::FromBytes>(session: &mut Session, kinds: (Kind, Kind)) 
 impl Connection {
     /// A long wait is made in parts, so that a server with no work moves too.
     pub(crate) fn get_across_moves(&mut self, request: link::Get) -> Answer<link::Got> {
-        let waits = self.rebalances && request.wait_ms != 0 && !request.options.has(GetOptions::SET_SIGNAL);
-        let ends = u64::try_from(request.wait_ms).ok().filter(|_| waits).map(|ms| Instant::now() + Duration::from_millis(ms));
-        let whole_ms = |time: Duration| i32::try_from(time.as_micros().div_ceil(1000)).unwrap_or(i32::MAX);
+        let waits =
+            self.rebalances && request.wait_ms != 0 && !request.options.has(GetOptions::SET_SIGNAL);
+        let ends = u64::try_from(request.wait_ms)
+            .ok()
+            .filter(|_| waits)
+            .map(|ms| Instant::now() + Duration::from_millis(ms));
+        let whole_ms =
+            |time: Duration| i32::try_from(time.as_micros().div_ceil(1000)).unwrap_or(i32::MAX);
         loop {
             let left = ends.map(|ends| ends.saturating_duration_since(Instant::now()));
             let part = waits.then(|| self.conversation().time_to_move()).flatten();
             let part = part.filter(|&part| left.is_none_or(|left| part < left));
-            let request = link::Get { wait_ms: part.or(left).map_or(request.wait_ms, whole_ms), ..request };
+            let request =
+                link::Get { wait_ms: part.or(left).map_or(request.wait_ms, whole_ms), ..request };
             match self.call((Kind::GET, Kind::GOT), [request.as_bytes(), &[], &[]]) {
                 Err(error) if part.is_some() && error.reason() == Reason::NO_MSG_AVAILABLE => {}
                 answer => return answer,

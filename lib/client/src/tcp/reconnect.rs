@@ -79,8 +79,15 @@ pub struct Reconnection {
 impl Reconnection {
     pub fn new(members: Members, stays: bool, delays: Receiver<Option<Duration>>) -> Self {
         let stakes = Stakes::new();
-        let mut this =
-            Self { members, stays, stakes, delays, moves_at: None, is_announced: false, failure: None };
+        let mut this = Self {
+            members,
+            stays,
+            stakes,
+            delays,
+            moves_at: None,
+            is_announced: false,
+            failure: None,
+        };
         this.plan_move();
         this
     }
@@ -128,14 +135,19 @@ impl Conversation {
         if self.reconnection.is_some() && !self.is_final(&failure) {
             return self.reconnect(failure, risk, began);
         }
-        while matches!(failure, Failure::Unreachable(_)) && !self.is_final(&failure) && began.elapsed() < GRACE {
+        while matches!(failure, Failure::Unreachable(_))
+            && !self.is_final(&failure)
+            && began.elapsed() < GRACE
+        {
             thread::sleep(RESUME_PAUSE);
             let Err(next) = self.session.relink() else { return Ok(()) };
             failure = next;
         }
         let is_settled = matches!(failure, Failure::Gone) && !self.session.has_ended();
         let error = match failure {
-            Failure::Refused(cause) | Failure::Unreachable(cause) => Error::because(Reason::CONNECTION_BROKEN, cause),
+            Failure::Refused(cause) | Failure::Unreachable(cause) => {
+                Error::because(Reason::CONNECTION_BROKEN, cause)
+            }
             _ => Reason::CONNECTION_BROKEN.into(),
         };
         Err(self.end(error, is_settled))
@@ -192,10 +204,23 @@ impl Conversation {
             let mut due = Instant::now() + delay;
             loop {
                 let is_missing = matches!(failure, Failure::Unreachable(_));
-                let pause = if is_missing && began.elapsed() < GRACE { RESUME_PAUSE } else { Duration::MAX };
-                match own.delays.recv_timeout(pause.min(due.saturating_duration_since(Instant::now()))) {
+                let pause = if is_missing && began.elapsed() < GRACE {
+                    RESUME_PAUSE
+                } else {
+                    Duration::MAX
+                };
+                match own
+                    .delays
+                    .recv_timeout(pause.min(due.saturating_duration_since(Instant::now())))
+                {
                     Ok(Some(delay)) => due = Instant::now() + delay.min(timeout),
-                    Ok(None) => return Err(ended(Reason::RECONNECT_FAILED, &"the event handler gave up", is_settled)),
+                    Ok(None) => {
+                        return Err(ended(
+                            Reason::RECONNECT_FAILED,
+                            &"the event handler gave up",
+                            is_settled,
+                        ));
+                    }
                     Err(_) => {}
                 }
                 if is_missing {
@@ -203,7 +228,9 @@ impl Conversation {
                     is_settled = matches!(next, Failure::Gone) && began.elapsed() < OUTCOME_KEPT;
                     failure = next;
                 }
-                if Instant::now() >= due || (is_missing && !matches!(failure, Failure::Unreachable(_))) {
+                if Instant::now() >= due
+                    || (is_missing && !matches!(failure, Failure::Unreachable(_)))
+                {
                     break;
                 }
             }
@@ -212,7 +239,11 @@ impl Conversation {
                 continue;
             }
             if own.members.lookout.is_leaving() {
-                return Err(ended(Reason::CONNECTION_BROKEN, &"it was lost before the disconnect", is_settled));
+                return Err(ended(
+                    Reason::CONNECTION_BROKEN,
+                    &"it was lost before the disconnect",
+                    is_settled,
+                ));
             }
             match self.search(own, is_missing && !has_met_same) {
                 Search::Found(found) => {
@@ -230,7 +261,9 @@ impl Conversation {
                 Search::Never(error) if error.reason() == Reason::RECONNECT_QMID_MISMATCH => {
                     return Err(Loss { end: Some(error), is_settled });
                 }
-                Search::Never(error) => return Err(ended(Reason::RECONNECT_FAILED, &error, is_settled)),
+                Search::Never(error) => {
+                    return Err(ended(Reason::RECONNECT_FAILED, &error, is_settled));
+                }
                 Search::NotYet(error) if began.elapsed() >= timeout => {
                     return Err(ended(Reason::RECONNECT_TIMED_OUT, &error, is_settled));
                 }
@@ -253,7 +286,11 @@ impl Conversation {
         let mut result = Search::Never(Reason::HOST_NOT_AVAILABLE.into());
         for member in each_address(&channels) {
             let error = match own.successor(member, &self.session) {
-                Ok(new) if avoids_same && new.attached.queue_manager_id == self.session.attached.queue_manager_id => {
+                Ok(new)
+                    if avoids_same
+                        && new.attached.queue_manager_id
+                            == self.session.attached.queue_manager_id =>
+                {
                     return Search::Same;
                 }
                 Ok(mut new) => match own.stakes.restore(&mut new) {
@@ -272,7 +309,11 @@ impl Conversation {
     }
 
     /// Goes on with a new connection, and returns the old one.
-    pub(super) fn adopt(&mut self, own: &mut Reconnection, (mut new, channel): (Session, Channel)) -> Session {
+    pub(super) fn adopt(
+        &mut self,
+        own: &mut Reconnection,
+        (mut new, channel): (Session, Channel),
+    ) -> Session {
         new.batch = self.session.batch.take();
         own.members.lookout.tell(|news| news.void_signals(self.session.sync));
         own.plan_move();
@@ -285,8 +326,9 @@ impl Conversation {
     pub(crate) fn refuse_for_lost_unit(&mut self, kind: Kind, request: &[u8]) -> Option<Reason> {
         self.reconnection.as_ref().filter(|own| own.stakes.is_unit_lost)?;
         // A consumer's get goes into the lost unit, since failing it would suspend the consumer.
-        let is_signal = kind == Kind::GET && link::Get::read_from_bytes(request)
-            .is_ok_and(|get| get.options.has(GetOptions::SET_SIGNAL));
+        let is_signal = kind == Kind::GET
+            && link::Get::read_from_bytes(request)
+                .is_ok_and(|get| get.options.has(GetOptions::SET_SIGNAL));
         match kind {
             Kind::BEGIN => Some(Reason::UOW_IN_PROGRESS),
             _ => (is_under_syncpoint(kind, request) && !is_signal).then_some(Reason::BACKED_OUT),
@@ -299,7 +341,8 @@ fn settle_later(mut old: Session) {
     let began = Instant::now();
     // Without the thread, the message is as lost as it is when the application ends first.
     let _ = spawn_without_signals("pairmq-settler", move || {
-        while matches!(old.leave(), Err(Failure::Unreachable(_))) && began.elapsed() < OUTCOME_KEPT {
+        while matches!(old.leave(), Err(Failure::Unreachable(_))) && began.elapsed() < OUTCOME_KEPT
+        {
             thread::sleep(began.elapsed().clamp(RESUME_PAUSE, SETTLE_PAUSE_MAX));
         }
     });

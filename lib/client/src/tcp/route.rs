@@ -48,8 +48,9 @@ impl Dial for Route {
             }
         }
         let wire = dialled?.ok_or(Failure::Link)?;
-        (self.lookout.watch(&wire))
-            .map_err(|error| Failure::Unreachable(Error::because(Reason::RESOURCE_PROBLEM, error)))?;
+        (self.lookout.watch(&wire)).map_err(|error| {
+            Failure::Unreachable(Error::because(Reason::RESOURCE_PROBLEM, error))
+        })?;
         Ok(Box::new(Tcp {
             _listing: Listing::of(&wire),
             wire,
@@ -133,7 +134,8 @@ impl Stream for Tcp {
         while bytes > 0 {
             match self.receive(output, bytes)? {
                 0 => {
-                    let left = self.pulse()?.map(|due| due.saturating_duration_since(Instant::now()));
+                    let left =
+                        self.pulse()?.map(|due| due.saturating_duration_since(Instant::now()));
                     socket::wait_readable(&self.wire, left).map_err(|_| Broken)?;
                 }
                 read => bytes -= read,
@@ -157,7 +159,8 @@ impl Stream for Tcp {
     }
 
     fn attached(&mut self, terms: &Attached) {
-        self.heartbeat = Some(Duration::from_secs(terms.heartbeat_s.into())).filter(|it| !it.is_zero());
+        self.heartbeat =
+            Some(Duration::from_secs(terms.heartbeat_s.into())).filter(|it| !it.is_zero());
         self.silence = self.heartbeat.map(silence_limit);
         self.lookout.ring();
     }
@@ -170,7 +173,12 @@ impl Stream for Tcp {
         if self.heartbeat.is_some_and(|interval| now >= self.last_spoke + interval) {
             self.write_all([Header::new(Kind::HEARTBEAT, SyncId(0), 0).as_bytes(), &[], &[], &[]])?;
         }
-        Ok(self.heartbeat.map(|interval| self.last_spoke + interval).into_iter().chain(given_up).min())
+        Ok(self
+            .heartbeat
+            .map(|interval| self.last_spoke + interval)
+            .into_iter()
+            .chain(given_up)
+            .min())
     }
 }
 

@@ -63,8 +63,12 @@ fn read<T: FromBytes>(bytes: &[u8]) -> Option<T> {
 /// Whether a request adds to the unit of work, whatever its reply.
 pub fn is_under_syncpoint(kind: Kind, request: &[u8]) -> bool {
     match kind {
-        Kind::PUT => read::<link::Put>(request).is_some_and(|put| put.options.has(PutOptions::SYNCPOINT)),
-        Kind::GET => read::<link::Get>(request).is_some_and(|get| get.options.has(GetOptions::SYNCPOINT)),
+        Kind::PUT => {
+            read::<link::Put>(request).is_some_and(|put| put.options.has(PutOptions::SYNCPOINT))
+        }
+        Kind::GET => {
+            read::<link::Get>(request).is_some_and(|get| get.options.has(GetOptions::SYNCPOINT))
+        }
         _ => false,
     }
 }
@@ -94,7 +98,9 @@ impl Stakes {
 
     pub fn risk(&self, kind: Kind, request: &[u8]) -> Risk {
         let is_persistent = |put: link::Put| match put.descriptor.persistence {
-            Md::PERSISTENCE_AS_Q_DEF => self.handles.get(&put.handle).is_none_or(|it| it.puts_persistent),
+            Md::PERSISTENCE_AS_Q_DEF => {
+                self.handles.get(&put.handle).is_none_or(|it| it.puts_persistent)
+            }
             persistence => persistence == Md::PERSISTENT,
         };
         match kind {
@@ -114,7 +120,9 @@ impl Stakes {
         match kind {
             Kind::COMMIT | Kind::BACKOUT => self.has_unit = false,
             Kind::ASYNC_TALLY => self.async_puts = 0,
-            Kind::COMMAND => self.is_mid_task = read::<link::CommandDone>(reply)?.more != Text::BLANK,
+            Kind::COMMAND => {
+                self.is_mid_task = read::<link::CommandDone>(reply)?.more != Text::BLANK
+            }
             Kind::OPEN => self.note_open(payload, read(reply)?)?,
             Kind::CLOSE => self.forget(read::<link::Close>(request)?.handle),
             Kind::PUT => self.note_put(&read(request)?),
@@ -128,10 +136,13 @@ impl Stakes {
         let open: link::Open = read(payload[0])?;
         let opens = match opened.name {
             _ if opened.flags & link::Opened::IS_NEW == 0 => vec![open],
-            name => vec![link::Open { dynamic_name: name, ..open }, link::Open { queue: name, ..open }],
+            name => {
+                vec![link::Open { dynamic_name: name, ..open }, link::Open { queue: name, ..open }]
+            }
         };
         let head = link::Reopen { kind: Kind::OPEN, handles: [opened.handle, HandleId(0)] };
-        let request = |open: &link::Open| [head.as_bytes(), open.as_bytes(), payload[1], payload[2]].concat();
+        let request =
+            |open: &link::Open| [head.as_bytes(), open.as_bytes(), payload[1], payload[2]].concat();
         let reopening = Reopening {
             requests: opens.iter().map(request).collect(),
             name: opened.name,
@@ -151,11 +162,18 @@ impl Stakes {
     fn note_put(&mut self, put: &link::Put) {
         let descriptor = &put.descriptor;
         (self.owes_reply, self.is_mid_task) = (false, continues(descriptor));
-        self.async_puts = self.async_puts.saturating_add(put.options.has(PutOptions::ASYNC_RESPONSE).into());
+        self.async_puts =
+            self.async_puts.saturating_add(put.options.has(PutOptions::ASYNC_RESPONSE).into());
         if wants_reply(descriptor) {
-            let lifetime = u64::try_from(descriptor.expiry).ok().map(|tenths| Duration::from_millis(tenths * 100));
+            let lifetime = u64::try_from(descriptor.expiry)
+                .ok()
+                .map(|tenths| Duration::from_millis(tenths * 100));
             let until = lifetime.map(|lifetime| Instant::now() + lifetime);
-            let name = if self.awaited.len() < REPLY_QUEUES_MAX { descriptor.reply_to_q.padded() } else { Text::BLANK };
+            let name = if self.awaited.len() < REPLY_QUEUES_MAX {
+                descriptor.reply_to_q.padded()
+            } else {
+                Text::BLANK
+            };
             let awaited = self.awaited.entry(name.0).or_insert(Awaited { replies: 0, until });
             awaited.replies = awaited.replies.saturating_add(1);
             awaited.until = awaited.until.zip(until).map(|(earlier, later)| earlier.max(later));
@@ -164,11 +182,13 @@ impl Stakes {
 
     /// A batch has no `got`.
     fn note_got(&mut self, get: &link::Get, got: Option<&link::Got>) {
-        let is_left = get.options.is_browse() || got.is_some_and(|got| got.warning == Reason::TRUNCATED_MSG_FAILED);
+        let is_left = get.options.is_browse()
+            || got.is_some_and(|got| got.warning == Reason::TRUNCATED_MSG_FAILED);
         self.is_mid_task = is_left || got.is_some_and(|got| continues(&got.descriptor));
         let Some(got) = got.filter(|_| !is_left) else { return };
         self.has_unit |= got.flags & link::Got::BEGAN_UNIT != 0
-            || (get.options.has(GetOptions::SYNCPOINT_IF_PERSISTENT) && got.descriptor.persistence == Md::PERSISTENT);
+            || (get.options.has(GetOptions::SYNCPOINT_IF_PERSISTENT)
+                && got.descriptor.persistence == Md::PERSISTENT);
         let name = self.handles.get(&get.handle).map_or(Text::BLANK, |handle| handle.name);
         match self.awaited.get_mut(&name.0) {
             Some(Awaited { replies: 1, .. }) => drop(self.awaited.remove(&name.0)),
@@ -181,14 +201,23 @@ impl Stakes {
     pub fn are_any(&mut self) -> bool {
         let now = Instant::now();
         self.awaited.retain(|_, awaited| awaited.until.is_none_or(|until| until > now));
-        self.has_unit || self.is_unit_lost || self.owes_reply || self.is_mid_task || !self.awaited.is_empty()
+        self.has_unit
+            || self.is_unit_lost
+            || self.owes_reply
+            || self.is_mid_task
+            || !self.awaited.is_empty()
     }
 
     /// The connection has been lost, and with it the word of how its asynchronous puts went.
     pub fn lose(&mut self) {
         self.is_unit_lost |= std::mem::take(&mut self.has_unit);
         let failed = std::mem::take(&mut self.async_puts);
-        self.carry(Tally { warned: 0, failed, reason: Reason::CALL_INTERRUPTED, queue: Text::BLANK });
+        self.carry(Tally {
+            warned: 0,
+            failed,
+            reason: Reason::CALL_INTERRUPTED,
+            queue: Text::BLANK,
+        });
         (self.owes_reply, self.is_mid_task) = (false, false);
         self.awaited.clear();
     }
@@ -202,17 +231,22 @@ impl Stakes {
         for reopening in self.handles.values() {
             let mut result = Ok(());
             for request in &reopening.requests {
-                let answer = read::<link::Reopen>(request).map_or(Kind::OPENED, |head| head.kind.opened());
+                let answer =
+                    read::<link::Reopen>(request).map_or(Kind::OPENED, |head| head.kind.opened());
                 result = match session.call::<()>((Kind::REOPEN, answer), [request, &[], &[]]) {
                     Ok(answer) => answer.map(drop),
                     Err(Failure::Refused(error) | Failure::Unreachable(error)) => Err(error),
                     Err(_) => Err(Reason::CONNECTION_BROKEN.into()),
                 };
-                if !result.as_ref().is_err_and(|error| error.reason() == Reason::OBJECT_ALREADY_EXISTS) {
+                if !result
+                    .as_ref()
+                    .is_err_and(|error| error.reason() == Reason::OBJECT_ALREADY_EXISTS)
+                {
                     break;
                 }
             }
-            result.map_err(|error| error.within(format_args!("opening {} again", reopening.name)))?;
+            result
+                .map_err(|error| error.within(format_args!("opening {} again", reopening.name)))?;
         }
         Ok(())
     }

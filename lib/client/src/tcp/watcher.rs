@@ -47,7 +47,8 @@ impl Lookout {
     }
 
     pub fn watch(&self, socket: impl AsFd) -> nix::Result<()> {
-        let input = if self.teller.get().is_some() { EpollFlags::EPOLLIN } else { EpollFlags::empty() };
+        let input =
+            if self.teller.get().is_some() { EpollFlags::EPOLLIN } else { EpollFlags::empty() };
         let mut event = EpollEvent::new(EpollFlags::EPOLLRDHUP | input, 0);
         match self.ready.modify(&socket, &mut event) {
             Err(Errno::ENOENT) => self.ready.add(&socket, event),
@@ -89,7 +90,10 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn start(conversation: Weak<Mutex<Conversation>>, lookout: Arc<Lookout>) -> Result<Self, Error> {
+    pub fn start(
+        conversation: Weak<Mutex<Conversation>>,
+        lookout: Arc<Lookout>,
+    ) -> Result<Self, Error> {
         let own = Arc::clone(&lookout);
         let thread = spawn_without_signals("pairmq-watcher", move || watch(&conversation, &own))?;
         Ok(Self { thread, lookout })

@@ -95,7 +95,8 @@ impl State {
     pub fn next_deadline_us(&self) -> Option<u64> {
         let wait = self.connections.deadlines.first().map(|(at_us, _)| *at_us);
         let grace = self.connections.graces.first().map(|(at_us, _)| *at_us);
-        let soonest = [wait, grace, self.next_expiry_us(), self.next_burial_us()].into_iter().flatten().min();
+        let soonest =
+            [wait, grace, self.next_expiry_us(), self.next_burial_us()].into_iter().flatten().min();
         soonest.filter(|_| self.progress.phase == Phase::Running)
     }
 

@@ -158,7 +158,8 @@ impl Turn<'_> {
         operations
             .push(self.outcome(caller, &Outcome::Took(message.sequence, self.stored(message))));
         let job = self.write(operations, report.map(|_| message.place.lease));
-        answer.taken = self.state.connection(caller.slot).remote.as_ref().map(|_| self.stored(message));
+        answer.taken =
+            self.state.connection(caller.slot).remote.as_ref().map(|_| self.stored(message));
         answer.body = answer.body.map(|body| PinnedBody { kept_on_disk: true, ..body });
         let then = AfterSync::Move { removed: Some(slot), published: [report, None] };
         self.set_call(caller, CallState::Syncing { job, then, answer });

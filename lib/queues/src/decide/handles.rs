@@ -92,7 +92,16 @@ impl<'a> Turn<'a> {
         let (reads_ahead, is_new) = (reads_ahead && handle.selector.is_none(), handle.is_creator);
         self.record(Change::Handle(caller.slot, id, Some(handle)));
         let (puts_async, puts_persistent) = (named.default_async, named.default_persistent);
-        Reply::Opened(Opened { handle: id, name, resolved, resolved_manager, puts_async, reads_ahead, puts_persistent, is_new })
+        Reply::Opened(Opened {
+            handle: id,
+            name,
+            resolved,
+            resolved_manager,
+            puts_async,
+            reads_ahead,
+            puts_persistent,
+            is_new,
+        })
     }
 
     /// The number that a reconnected client asks for. Otherwise it goes by the request's, so that a

@@ -60,7 +60,10 @@ impl Turn<'_> {
             newcomer;
         self.check_ending(!application.is_worker)?;
         let name = self.state.manager.as_ref().map(|manager| manager.name.as_str());
-        ensure(queue_manager.is_none() || queue_manager.as_deref() == name, Reason::Q_MGR_NAME_ERROR)?;
+        ensure(
+            queue_manager.is_none() || queue_manager.as_deref() == name,
+            Reason::Q_MGR_NAME_ERROR,
+        )?;
         let identity = self.admit(&applicant)?;
         application.user = identity.user().to_owned();
         let remote = match applicant.origin {
@@ -150,7 +153,10 @@ impl Turn<'_> {
 
     fn give_up(&mut self, slot: Slot) {
         let connection = self.state.connection(slot).clone();
-        self.save(slot, Connection { agent: None, abandoned: true, grace_ends_us: None, ..connection });
+        self.save(
+            slot,
+            Connection { agent: None, abandoned: true, grace_ends_us: None, ..connection },
+        );
     }
 
     fn tell_outcome(
@@ -250,7 +256,8 @@ impl Turn<'_> {
 
     fn bury(&mut self, id: ConnectionId) {
         let expires_us = self.now.after(CLOSED_REMEMBERED);
-        let tombstone = Tombstone { expires_us, outcome: None, putting_back: None, may_be_asked: false };
+        let tombstone =
+            Tombstone { expires_us, outcome: None, putting_back: None, may_be_asked: false };
         self.record(Change::Tombstone(id, Some(tombstone)));
     }
 

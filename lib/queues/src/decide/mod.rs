@@ -52,7 +52,10 @@ use crate::{Now, State};
 pub enum Input {
     Message(ProcessId, ToController),
     Chore(Chore),
-    End { mode: EndMode, invites_reconnection: bool },
+    End {
+        mode: EndMode,
+        invites_reconnection: bool,
+    },
     /// This request crashed the last primary.
     Poison(ConnectionId, SyncId),
 }

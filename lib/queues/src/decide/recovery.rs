@@ -95,7 +95,7 @@ impl Turn<'_> {
                     expires_us: self.now.after(OUTCOME_KEPT),
                     outcome,
                     putting_back: None,
- may_be_asked: true,
+                    may_be_asked: true,
                 };
                 self.record(Change::Tombstone(zerocopy::transmute!(key.id), Some(tombstone)));
             }

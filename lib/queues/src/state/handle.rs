@@ -76,7 +76,7 @@ impl Handle {
             selector,
             cursor: None,
             scan: None,
- fired: None,
+            fired: None,
         }
     }
 

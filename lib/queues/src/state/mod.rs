@@ -143,7 +143,9 @@ impl Record {
             Change::Object(id, _) => Key::Object(id),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
-            Change::Cursor(key, _) | Change::Scan(key, _) | Change::Fired(key, ..) => Key::Handle(key),
+            Change::Cursor(key, _) | Change::Scan(key, _) | Change::Fired(key, ..) => {
+                Key::Handle(key)
+            }
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
