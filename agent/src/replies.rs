@@ -138,6 +138,7 @@ impl Frames<'_> {
         let mut descriptor = descriptor(got, arena, self.context);
         let mut header = (got.envelope.as_ref())
             .map_or_else(Vec::new, |envelope| wrap(envelope, &mut descriptor, self.context));
+        header.extend(got.trigger.iter().flat_map(|trigger| trigger.data.as_bytes()));
         header.truncate(buffer_bytes as usize);
         let room_bytes = buffer_bytes as usize - header.len();
         let sent_bytes = if is_cut { stored_bytes.min(room_bytes) } else { stored_bytes };
@@ -196,7 +197,10 @@ fn data_span(got: &Delivery) -> (usize, usize) {
 
 fn descriptor(got: &Delivery, arena: &Region, context: &Context) -> MessageDescriptor {
     let mut descriptor = MessageDescriptor::new_zeroed();
-    arena.read(got.body.span().0, descriptor.as_mut_bytes());
+    match &got.trigger {
+        Some(trigger) => descriptor = trigger.descriptor(context),
+        None => arena.read(got.body.span().0, descriptor.as_mut_bytes()),
+    }
     if let Some(report) = got.report {
         let has_data = got.body.bytes > DESCRIPTOR_BYTES;
         content::into_report(

@@ -13,6 +13,7 @@ pub mod endmqm;
 pub mod pairmq;
 pub mod runmqlsr;
 pub mod runmqsc;
+pub mod runmqtrm;
 pub mod runnscnf;
 pub mod strmqm;
 

@@ -24,6 +24,7 @@ mod segments;
 mod selectors;
 mod storage;
 mod stored;
+mod triggers;
 mod under_kills;
 mod units;
 mod waiting;

@@ -304,6 +304,8 @@ messages! {
         /// It was got in a unit of work of the client's own, for the sake of those segments.
         pub began_unit: bool,
         pub token: Token,
+        /// With this, `body` holds nothing.
+        pub trigger: Option<Arc<crate::trigger::Trigger>>,
         pub report: Option<Report>,
         pub envelope: Option<Box<Envelope>>,
         pub msg_id: Id,

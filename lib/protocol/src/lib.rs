@@ -19,3 +19,4 @@ pub mod operator;
 pub mod services;
 pub mod settings;
 pub mod stored;
+pub mod trigger;

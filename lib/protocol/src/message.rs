@@ -5,8 +5,10 @@ use mqi::{Id, MessageDescriptor as Md, Reason, Text};
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Extras {
+    /// Never stored, since a trigger message is not persistent.
+    pub trigger: Option<std::sync::Arc<crate::trigger::Trigger>>,
     pub group: Option<Group>,
     pub wanted_reports: Option<WantedReports>,
     pub report: Option<Report>,

@@ -106,8 +106,8 @@ const HAS_REPORT: u16 = 8;
 const HAS_ENVELOPE: u16 = 16;
 
 pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
-    let Extras { group, wanted_reports, report, envelope } =
-        message.extras.as_deref().copied().unwrap_or_default();
+    let Extras { group, wanted_reports, report, envelope, .. } =
+        message.extras.as_deref().cloned().unwrap_or_default();
     let parts = [
         (HAS_COMPATIBLE_PROPERTIES, message.has_compatible_properties.then_some(&[][..])),
         (HAS_GROUP, group.as_ref().map(IntoBytes::as_bytes)),
@@ -149,6 +149,7 @@ pub fn read_message(bytes: &[u8]) -> Read<Restored> {
     }
     let (fixed, mut rest) = prefix::<StoredMessage>(bytes)?;
     let extras = Extras {
+        trigger: None,
         group: part(fixed.flags & HAS_GROUP != 0, &mut rest)?,
         wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
         report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
@@ -187,7 +188,7 @@ impl Restored {
             queued_priority: fixed.queued_priority,
             persistent: true,
             status: Status::Available,
-            extras: (*extras != Extras::default()).then(|| Arc::new(*extras)),
+            extras: (*extras != Extras::default()).then(|| Arc::new(extras.clone())),
         }
     }
 }
@@ -320,6 +321,7 @@ mod tests {
     #[test]
     fn extras_follow_in_the_order_of_their_flags() {
         let extras = Extras {
+            trigger: None,
             group: Some(Group {
                 id: Id([0xCC; 24]),
                 number: 1,

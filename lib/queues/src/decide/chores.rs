@@ -23,6 +23,7 @@ enum Step {
     /// No waiter wants this fresh message.
     Unwanted(Slot),
     ForgetSyncedWrites,
+    ReviewTriggers((crate::state::trigger::Note, Slot)),
     InterruptSignals,
     Restore,
     Run,
@@ -55,6 +56,8 @@ impl State {
             Step::LookAgain(slot)
         } else if self.outbox.lane(Lane::Writes).next().is_some_and(|(job, _)| job <= self.synced) {
             Step::ForgetSyncedWrites
+        } else if let Some(note) = self.triggers.due() {
+            Step::ReviewTriggers(note)
         } else {
             return None;
         };
@@ -138,6 +141,7 @@ impl Turn<'_> {
             Step::LookAgain(slot) => self.look_again(slot, None),
             Step::Unwanted(message) => self.set_status(message, Status::Available),
             Step::ForgetSyncedWrites => self.forget_synced_writes(),
+            Step::ReviewTriggers(note) => self.review_triggers(note),
             Step::Signal(signal, message) => self.signal_arrival(signal, message),
             Step::InterruptSignals => self.interrupt_signals(),
             Step::Restore => self.begin_restoring(),

@@ -216,6 +216,7 @@ impl<'a> Turn<'a> {
                 }
             }
         }
+        self.trigger_settings_change(slot, &settings);
         let saved = (settings.lifetime != Lifetime::Temporary).then(|| match definition.deleted {
             true => Operation::Delete(key),
             false => {

@@ -4,8 +4,10 @@ use mqi::{GetOptions, MessageDescriptor, Reason};
 use protocol::controller::{
     DESCRIPTOR_BYTES, Delivery, Extent, FromController, Get, Operation, Presentation, Reply, Token,
 };
+use protocol::ids::ArenaId;
 use protocol::link::READ_AHEAD_BYTES;
 use protocol::stored::Key;
+use protocol::trigger::TriggerData;
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
@@ -53,6 +55,8 @@ impl Turn<'_> {
         let message = self.state.message(slot);
         if let Some(body) = self.state.space.locate(message.place, message.body_bytes) {
             Ok(Some(body))
+        } else if message.trigger().is_some() {
+            Ok(Some(Extent { arena: ArenaId::JOURNAL, offset: 0, bytes: message.body_bytes }))
         } else if !message.persistent {
             self.discard(slot);
             Err(Reason::FILE_SYSTEM_ERROR)
@@ -203,6 +207,7 @@ impl Turn<'_> {
             if presentation == Presentation::AsStored { 0 } else { message.property_bytes };
         let envelope = message.envelope().copied().map(Box::new);
         let header_bytes = envelope.as_ref().map_or(0, |envelope| envelope.header_bytes);
+        let header_bytes = message.trigger().map_or(header_bytes, |_| TriggerData::BYTES);
         let own_bytes = u64::from(header_bytes + body.bytes - DESCRIPTOR_BYTES - hidden_bytes);
         let first_segment = message
             .group()
@@ -223,6 +228,7 @@ impl Turn<'_> {
             has_more_segments: later_bytes.is_some(),
             began_unit: false,
             token: Token { sequence, slot },
+            trigger: message.trigger().cloned(),
             msg_id,
             correl_id,
             priority,

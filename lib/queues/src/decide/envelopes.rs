@@ -26,7 +26,7 @@ impl Message {
 
     fn set_envelope(&mut self, envelope: Option<Envelope>) {
         if envelope.is_some() || self.envelope().is_some() {
-            let extras = Extras { envelope, ..self.extras.as_deref().copied().unwrap_or_default() };
+            let extras = Extras { envelope, ..self.extras.as_deref().cloned().unwrap_or_default() };
             self.extras = (extras != Extras::default()).then(|| Arc::new(extras));
         }
     }

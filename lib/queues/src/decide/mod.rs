@@ -31,6 +31,7 @@ mod reports;
 mod routing;
 mod services;
 mod signals;
+mod triggers;
 mod unit;
 
 use std::collections::BTreeMap;
@@ -193,6 +194,7 @@ impl Turn<'_> {
     }
 
     fn finish(mut self) {
+        self.follow_triggers();
         self.flush_unhurried();
         self.wind_back_scans();
         if self.counter != self.state.counter {

@@ -122,6 +122,11 @@ impl Turn<'_> {
 
             match (message.status, verdict) {
                 (Status::PutBy(_), Verdict::Commit) => self.publish(slot),
+                (Status::PutBy(_), _)
+                    if message.trigger().is_some_and(|it| it.survives_backout) =>
+                {
+                    self.publish(slot);
+                }
                 (Status::PutBy(_), _) => self.discard(slot),
                 (_, Verdict::Commit) => self.record(Change::Message(slot, None)),
                 _ => {

@@ -80,6 +80,10 @@ impl Message {
         self.extras.as_ref()?.group.as_ref()
     }
 
+    pub fn trigger(&self) -> Option<&Arc<protocol::trigger::Trigger>> {
+        self.extras.as_ref()?.trigger.as_ref()
+    }
+
     /// [`Id::NONE`] matches any.
     pub fn matches(&self, msg_id: Id, correl_id: Id) -> bool {
         (msg_id.is_none() || msg_id == self.msg_id)
@@ -237,10 +241,12 @@ impl State {
     }
 
     fn index_status(&mut self, slot: Slot, indexing: Indexing) {
-        let Message { status, queue, persistent, .. } = *self.message(slot);
+        let Message { status, queue, persistent, queued_priority, .. } = *self.message(slot);
         let contents = &mut self.queues.slab[queue].contents;
         let is_taken = matches!(status, Status::GotBy(_) | Status::SyncingGet);
         indexing.count(&mut contents.depth, !is_taken);
+        let of_priority = &mut contents.by_priority[usize::from(queued_priority)];
+        indexing.count(of_priority, status.counts_for_triggers());
         indexing.count(&mut contents.uncommitted, !status.is_visible() && status != Status::Locked);
         match status {
             Status::Fresh => indexing.member(&mut self.messages.fresh, slot),

@@ -19,6 +19,7 @@ pub mod services;
 pub mod signal;
 pub mod space;
 pub mod tombstone;
+pub mod trigger;
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
@@ -42,6 +43,7 @@ use self::services::Services;
 use self::signal::{Signal, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
 use self::tombstone::{Tombstone, Tombstones};
+use self::trigger::{Mark, Note, Triggers};
 use crate::slab::Slot;
 
 /// Everything that the controller knows.
@@ -60,6 +62,7 @@ pub struct State {
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
     pub(crate) queues: Queues,
+    pub(crate) triggers: Triggers,
     pub(crate) objects: Objects,
     pub(crate) connections: Connections,
     pub(crate) handles: BTreeMap<HandleKey, Handle>,
@@ -87,6 +90,7 @@ pub(crate) enum Change {
     Arena(ArenaId, Option<Arena>),
     Lease(LeaseId, Option<Lease>),
     Queue(Slot, Option<Definition>),
+    TriggerNote((Note, Slot), Option<Mark>),
     Object(u64, Option<Box<Object>>),
     Connection(Slot, Option<Box<Connection>>),
     /// The part of a connection that changes with every call.
@@ -117,6 +121,7 @@ pub enum Key {
     Arena(ArenaId),
     Lease(LeaseId),
     Queue(Slot),
+    TriggerNote((Note, Slot)),
     Object(u64),
     Connection(Slot),
     Handle(HandleKey),
@@ -140,6 +145,7 @@ impl Record {
             Change::Arena(id, _) => Key::Arena(id),
             Change::Lease(id, _) => Key::Lease(id),
             Change::Queue(slot, _) => Key::Queue(slot),
+            Change::TriggerNote(key, _) => Key::TriggerNote(key),
             Change::Object(id, _) => Key::Object(id),
             Change::Connection(slot, _) | Change::Call(slot, ..) => Key::Connection(slot),
             Change::Handle(slot, id, _) => Key::Handle((slot, id)),
@@ -173,9 +179,12 @@ impl State {
             Change::Arena(id, arena) => self.space.set_arena(id, arena),
             Change::Lease(id, lease) => self.space.set_lease(id, lease),
             Change::Queue(slot, definition) => {
+                self.index_triggering(slot, Indexing::Remove);
                 self.queues.set(slot, definition, self.routing.as_ref());
+                self.index_triggering(slot, Indexing::Add);
                 self.index_inhibition(slot);
             }
+            Change::TriggerNote(key, mark) => self.set_trigger_note(key, mark),
             Change::Object(id, object) => self.set_object(id, object.map(|object| *object)),
             Change::Connection(slot, connection) => self.set_connection(slot, connection),
             Change::Call(slot, sync, call) => self.set_call(slot, sync, call),
@@ -236,6 +245,11 @@ impl State {
             .or_else(|| {
                 let (slot, queue) = self.queues.slab.iter_from(slot(start!(Queue, 0)?)).next()?;
                 Some(Change::Queue(slot, Some(queue.definition.clone())))
+            })
+            .or_else(|| {
+                let from = start!(TriggerNote, (Note::Review, 0))?;
+                let (key, mark) = first(&self.triggers.notes, from)?;
+                Some(Change::TriggerNote(key, Some(*mark)))
             })
             .or_else(|| {
                 let (id, object) = first(&self.objects.by_id, start!(Object, 0)?)?;

@@ -11,6 +11,7 @@ use super::connection::Waiter;
 use super::handle::HandleKey;
 use super::manager::number;
 use super::message::{ByCorrelId, ByMsgId, ByRank};
+use super::trigger::Triggering;
 use crate::slab::{Slab, Slot};
 use crate::treap::Treap;
 
@@ -40,6 +41,7 @@ pub struct Settings {
     pub read_ahead: Option<bool>,
     pub property_control: PropertyControl,
     pub shareable: bool,
+    pub triggering: Option<Triggering>,
     pub is_transmission: bool,
     fifo: bool,
     pub put_inhibited: bool,
@@ -91,6 +93,7 @@ impl Settings {
             },
             shareable: attributes.get("SHARE") == Some(ValueRef::Flag(true)),
             is_transmission: word("USAGE") == "XMITQ",
+            triggering: Triggering::of(attributes),
             fifo: word("MSGDLVSQ") == "FIFO",
             put_inhibited: word("PUT") == "DISABLED",
             get_inhibited: word("GET") == "DISABLED",
@@ -122,6 +125,8 @@ pub struct Contents {
     /// As IBM's CURDEPTH: with uncommitted puts, without uncommitted gets.
     pub depth: u64,
     pub uncommitted: u64,
+    /// The messages that count towards a trigger.
+    pub by_priority: [u64; mqi::MAX_PRIORITY as usize + 1],
     /// Jobs that are reading its bodies back from the journal.
     pub loads: u64,
 }
@@ -140,6 +145,10 @@ pub struct Users {
 impl Queue {
     pub fn object_type(&self) -> ObjectType {
         self.definition.attributes.object_type()
+    }
+
+    pub fn triggering(&self) -> Option<Triggering> {
+        self.settings.triggering.filter(|_| !self.definition.deleted)
     }
 
     pub fn is_in_use(&self) -> bool {

@@ -1,0 +1,7 @@
+//! The trigger monitor.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::runmqtrm::main()
+}
