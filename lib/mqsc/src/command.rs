@@ -44,6 +44,8 @@ pub enum Command {
     DisplayQueueManager(Display),
     PingQueueManager,
     Listener(crate::ListenerCommand),
+    Channel(crate::ChannelCommand),
+    Connection(crate::ConnectionCommand),
     /// This and the next three are for every type but queues and the queue manager.
     DefineObject {
         object_type: ObjectType,
@@ -120,6 +122,11 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DISPLAY", "LISTENER", objects::display),
     ("DISPLAY", "NAMELIST", objects::display),
     ("DISPLAY", "PROCESS", objects::display),
+    ("DISPLAY", "CHSTATUS", crate::channel_control::status),
+    ("START", "CHANNEL", crate::channel_control::start),
+    ("STOP", "CHANNEL", crate::channel_control::stop),
+    ("DISPLAY", "CONN", crate::connections::display),
+    ("STOP", "CONN", crate::connections::stop),
     ("DISPLAY", "LSSTATUS", crate::listeners::status),
     ("START", "LISTENER", crate::listeners::start),
     ("STOP", "LISTENER", crate::listeners::stop),

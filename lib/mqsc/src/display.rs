@@ -133,6 +133,18 @@ impl Display {
         self.types.retain(|object_type| object_type.keyword() == keyword);
     }
 
+    pub(crate) fn keep_names(&mut self, pattern: NamePattern) {
+        self.pattern = pattern;
+    }
+
+    pub(crate) fn keep_like(&mut self, keyword: &'static str, pattern: NamePattern) {
+        self.filters.push(Filter::like(keyword, pattern));
+    }
+
+    pub(crate) fn show_only(&mut self, is_shown: impl Fn(&str) -> bool) {
+        self.shown.retain(|keyword| is_shown(keyword));
+    }
+
     pub(crate) fn omit_where(&mut self, keyword: &'static str, word: &str) {
         self.filters.push(Filter::unequal(keyword, word.into()));
     }

@@ -19,7 +19,9 @@
 
 mod attributes;
 mod changes;
+mod channel_control;
 mod command;
+mod connections;
 mod display;
 mod error;
 mod filter;
@@ -40,7 +42,9 @@ mod vocabulary;
 
 pub use attributes::Attributes;
 pub use changes::Changes;
+pub use channel_control::{ChannelCommand, StopChannel};
 pub use command::{Command, parse};
+pub use connections::{ConnectionCommand, ConnectionRows};
 pub use display::Display;
 pub use error::SyntaxError;
 pub use listeners::ListenerCommand;

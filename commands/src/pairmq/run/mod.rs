@@ -130,7 +130,7 @@ impl Run {
             thread::sleep(POLL_PAUSE);
             self.reap();
         }
-        self.outcome()
+        self.outcome(is_signalled.load(SeqCst))
     }
 
     /// False if it has to be asked again.
@@ -158,12 +158,15 @@ impl Run {
         }
     }
 
-    fn outcome(self) -> Result<(), Failure> {
+    fn outcome(self, is_signalled: bool) -> Result<(), Failure> {
         match (self.failure, run_state::read(&self.folder)) {
             (Some(failure), _) => Err(failure),
             (None, (state @ RunState::EndedUnexpectedly, cause)) => {
                 let cause = cause.unwrap_or_else(|| "its processes were killed".to_owned());
                 Err(Failure::new(Code::Unexpected, format!("{state}: {}", cause.trim_end())))
+            }
+            _ if !is_signalled && self.folder.unprepared_mark().exists() => {
+                Err(Failure::new(Code::Failed, "The queue manager ended before it was ready."))
             }
             _ => Ok(()),
         }

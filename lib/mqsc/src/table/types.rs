@@ -19,6 +19,8 @@ pub enum Namespace {
     Service,
     Topic,
     Subscription,
+    /// A mark for each channel that stays stopped until it is started.
+    StoppedChannel,
 }
 
 /// Each line is a variant, the tag that the journal knows it by, and then its namespace, keyword,
@@ -98,6 +100,7 @@ object_types! {
         Subscription = 23, Subscription, "SUB", "SYSTEM.DEFAULT.SUB", topic::SUBSCRIPTION;
     }
     internal {
+        StoppedChannel = 80, StoppedChannel, "STOPPED", "", &[];
     }
 }
 

@@ -92,6 +92,7 @@ impl Turn<'_> {
     fn carry_out(&mut self, agent: ProcessId, caller: Caller, call: Call) -> Handled {
         if call != Call::Disconnect {
             self.check_ending(false)?;
+            self.check_quiescing(caller, &call)?;
         }
         match call {
             Call::Open(open) => return self.open(caller, open),

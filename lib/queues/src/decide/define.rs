@@ -67,6 +67,10 @@ impl<'a> Turn<'a> {
                 let row = state.manager.iter().map(|it| Row::new(it.name.as_str(), &it.attributes));
                 return self.show(caller, &display, after, |_| row);
             }
+            Command::Channel(command) => return self.channel_command(caller, &command, after),
+            Command::Connection(command) => {
+                return self.connection_command(caller, &command, after);
+            }
             Command::Listener(command) => return self.listener_command(caller, &command, after),
             Command::PingQueueManager => Err(Response::pinged()),
             Command::DefineObject { object_type, name, like, replace, changes } => {

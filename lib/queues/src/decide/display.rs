@@ -73,15 +73,12 @@ impl State {
         })
     }
 
-    fn handle_status(&self, key: (Slot, HandleId), keyword: &str) -> Option<Value> {
+    pub(super) fn handle_status(&self, key: (Slot, HandleId), keyword: &str) -> Option<Value> {
         let (handle, connection) = (&self.handles[&key], self.connection(key.0));
         let word = |word: &str| Value::Text(word.to_owned());
         let waits =
             matches!(&connection.call, CallState::Waiting(wait) if wait.get.handle == key.1);
         Some(match keyword {
-            "APPLTAG" => word(&connection.application.name),
-            "USERID" => word(&connection.application.user),
-            "PID" => Value::Integer(connection.application.pid.into()),
             "INPUT" if handle.exclusive => word("EXCL"),
             "INPUT" => word(if handle.options.is_input() { "SHARED" } else { "NO" }),
             "OUTPUT" => Value::Flag(handle.options.has(OpenOptions::OUTPUT)),
@@ -89,7 +86,7 @@ impl State {
             "SET" => Value::Flag(handle.options.has(OpenOptions::SET)),
             "BROWSE" => Value::Flag(handle.options.has(OpenOptions::BROWSE)),
             "HSTATE" => word(if waits { "ACTIVE" } else { "INACTIVE" }),
-            _ => return None,
+            _ => return self.connection_status(key.0, keyword),
         })
     }
 }

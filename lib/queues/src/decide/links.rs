@@ -64,6 +64,9 @@ impl Turn<'_> {
             queue_manager.is_none() || queue_manager.as_deref() == name,
             Reason::Q_MGR_NAME_ERROR,
         )?;
+        if let Origin::Remote(remote) = &applicant.origin {
+            self.check_instances(remote)?;
+        }
         let identity = self.admit(&applicant)?;
         application.user = identity.user().to_owned();
         let remote = match applicant.origin {
@@ -78,6 +81,8 @@ impl Turn<'_> {
             proof: claim.proof,
             remote,
             reconnects,
+            since_unix_ms: self.now.unix_ms,
+            is_quiescing: false,
             grace_ends_us: None,
             abandoned: false,
             has_journalled: false,

@@ -29,6 +29,7 @@ impl<'a> Turn<'a> {
     /// Refuses an edit, before anything is recorded, or amends it and does what it entails.
     fn before_edit(&mut self, edit: &mut Edit) -> Result<(), Response> {
         match edit.namespace {
+            Namespace::Channel if edit.new.is_none() => self.before_deleting_channel(edit)?,
             Namespace::ClientChannel => self.rewrite_client_table(),
             Namespace::Listener if edit.new.is_none() => self.check_listener_stopped(edit.name)?,
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),

@@ -13,6 +13,7 @@ use security::Identity;
 use serde::{Deserialize, Serialize};
 
 use super::handle::HandleKey;
+use super::instances::{self, InstancesByChannel};
 use super::message::{NEVER, Rank};
 use super::{Indexing, State};
 use crate::slab::{Slab, Slot};
@@ -30,6 +31,9 @@ pub struct Connection {
     pub remote: Option<Remote>,
     /// Its client makes a new connection if this one is lost.
     pub reconnects: bool,
+    pub since_unix_ms: i64,
+    /// Its channel has been stopped, so its calls with FAIL_IF_QUIESCING fail.
+    pub is_quiescing: bool,
     /// While a TCP connection has no link: when it is given up.
     pub grace_ends_us: Option<u64>,
     /// Its application has gone, so it closes as soon as its call allows.
@@ -178,6 +182,7 @@ pub struct Connections {
     pub by_agent: BTreeSet<(ProcessId, Slot)>,
     /// How many a controlled end waits for.
     pub awaited: u64,
+    pub instances: InstancesByChannel,
     pub deadlines: BTreeSet<(u64, Slot)>,
     pub graces: BTreeSet<(u64, Slot)>,
     pub stalled: BTreeSet<(Slot, u64, Slot)>,
@@ -239,6 +244,8 @@ impl State {
     }
 
     fn index_agent(&mut self, slot: Slot, indexing: Indexing) {
+        let Connections { slab, instances, .. } = &mut self.connections;
+        instances::index(instances, slot, &slab[slot].connection, indexing);
         let is_awaited = !self.connection(slot).application.is_worker;
         indexing.count(&mut self.connections.awaited, is_awaited);
         if let Some(ends_us) = self.connection(slot).grace_ends_us {

@@ -8,6 +8,7 @@ pub mod connection;
 pub mod free_space;
 pub mod group;
 pub mod handle;
+pub mod instances;
 pub mod listener;
 pub mod manager;
 pub mod message;
