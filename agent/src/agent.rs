@@ -160,6 +160,11 @@ impl Agent {
                     .filter(|it| it.id == link)
                     .for_each(|it| it.examine(sync, (&selector, &message), port, bodies));
             }
+            FromController::Sift { link, sync, question, selectors, message } => {
+                links
+                    .filter(|it| it.id == link)
+                    .for_each(|it| it.sift((sync, question), (&selectors, &message), port, bodies));
+            }
             FromController::Attached { link, result } => {
                 if let Some(link) = links.find(|it| it.id == link) {
                     link.attached(result, port, bodies);

@@ -17,7 +17,7 @@ use crate::bodies::{Bodies, Placing, Size};
 use crate::carrier::{Carrier, Fault};
 use crate::peer::{Attaching, Peer, Probation};
 use crate::replies::{self, Frames};
-use crate::requests;
+use crate::{requests, topics};
 
 /// A buffer that a long message has grown past this is given back.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
@@ -279,6 +279,26 @@ impl Link {
             sequence: message.token.sequence,
             is_selected,
         });
+    }
+
+    /// Tells the controller which subscriptions' selectors take a publication.
+    pub fn sift(
+        &mut self,
+        (sync, question): (SyncId, u32),
+        (selectors, message): (&[(u64, String)], &Delivery),
+        port: &mut Port,
+        bodies: &mut Bodies,
+    ) {
+        if sync != self.sync || !self.is_calling() || fault::is_set("agent.never_sifts") {
+            return;
+        }
+        fault::point("agent.sifting");
+        let Some(arena) = bodies.touch(message.body.arena, message.body.bytes) else {
+            return self.held = Some(Held::ForAMoment);
+        };
+        let verdicts = topics::sift(selectors, replies::selectable(message, arena, &self.context));
+        let (link, original) = (self.id, message.token.sequence);
+        port.send(&ToController::Sifted { link, sync, question, original, verdicts });
     }
 
     pub fn again(&mut self, sync: SyncId, when: Again, port: &mut Port, bodies: &mut Bodies) {

@@ -13,6 +13,7 @@ use protocol::message::Envelope;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::bodies::Bodies;
+use crate::topics;
 
 /// Where a reply goes.
 pub struct Frames<'a> {
@@ -63,6 +64,15 @@ impl Frames<'_> {
                 };
                 self.write(Kind::OPENED, opened.as_bytes(), &[]);
             }
+            Reply::OpenedTopic { handle, ref topic, puts_async, puts_persistent } => {
+                let flags = flag(puts_async, link::Opened::PUTS_ASYNC)
+                    | flag(puts_persistent, link::Opened::PUTS_PERSISTENT);
+                let [name, resolved, resolved_manager] = [Text::BLANK; 3];
+                let opened = link::Opened { handle, flags, name, resolved, resolved_manager };
+                self.write(Kind::OPENED, opened.as_bytes(), topic.as_bytes());
+            }
+            Reply::Subscribed(ref it) => self.write(Kind::SUBSCRIBED, &[], &it.write()),
+            Reply::Recalled(count) => self.write(Kind::RECALLED, count.as_bytes(), &[]),
             Reply::Put(Receipt {
                 warning,
                 msg_id,
@@ -132,15 +142,21 @@ impl Frames<'_> {
     }
 
     fn message(&mut self, got: &Delivery, buffer_bytes: u32, arena: &Region) {
-        let (offset, stored_bytes) = data_span(got);
         // Properties can be taken out only of a whole header, wherever the buffer ends.
         let is_cut = got.presentation == Presentation::AsStored;
         let mut descriptor = descriptor(got, arena, self.context);
+        let (heading, (offset, stored_bytes)) = match got.presentation {
+            Presentation::Without => (Vec::new(), data_span(got)),
+            _ => topics::headed(got, &mut descriptor, data_span(got), arena),
+        };
         let mut header = (got.envelope.as_ref())
             .map_or_else(Vec::new, |envelope| wrap(envelope, &mut descriptor, self.context));
         header.extend(got.trigger.iter().flat_map(|trigger| trigger.data.as_bytes()));
-        header.truncate(buffer_bytes as usize);
-        let room_bytes = buffer_bytes as usize - header.len();
+        header.extend(heading);
+        if is_cut {
+            header.truncate(buffer_bytes as usize);
+        }
+        let room_bytes = (buffer_bytes as usize).saturating_sub(header.len());
         let sent_bytes = if is_cut { stored_bytes.min(room_bytes) } else { stored_bytes };
         let fixed = link::Got {
             token: link::Token {
@@ -163,13 +179,24 @@ impl Frames<'_> {
 }
 
 pub fn is_selected(selector: &Selector, got: &Delivery, arena: &Region, context: &Context) -> bool {
-    let (descriptor, (offset, bytes), mut data) =
-        (descriptor(got, arena, context), data_span(got), Vec::new());
-    // Without properties, only the descriptor counts.
-    if got.has_properties {
+    let (descriptor, data) = selectable(got, arena, context);
+    selector.selects(&descriptor, &data)
+}
+
+/// What a selector looks at.
+pub fn selectable(
+    got: &Delivery,
+    arena: &Region,
+    context: &Context,
+) -> (MessageDescriptor, Vec<u8>) {
+    let mut descriptor = descriptor(got, arena, context);
+    let has_header = descriptor.format.trimmed() == b"MQHRF2";
+    let (mut data, (offset, bytes)) = topics::headed(got, &mut descriptor, data_span(got), arena);
+    // Without properties, only the descriptor counts, and a header that a heading has joined.
+    if got.has_properties || (has_header && got.label.is_some()) {
         arena.append_to(offset, bytes, &mut data);
     }
-    selector.selects(&descriptor, &data)
+    (descriptor, data)
 }
 
 /// The headers that go in front of the data, which `descriptor` then describes.
@@ -215,6 +242,7 @@ fn descriptor(got: &Delivery, arena: &Region, context: &Context) -> MessageDescr
     if descriptor.priority == MessageDescriptor::PRIORITY_AS_Q_DEF {
         descriptor.priority = got.priority.into();
     }
+    got.label.iter().for_each(|label| topics::stamp(label, &mut descriptor));
     descriptor.persistence = got.persistent.into();
     descriptor.backout_count = got.backout_count;
     descriptor.expiry = got.expiry;

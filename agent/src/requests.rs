@@ -12,6 +12,8 @@ use protocol::link::{self, Kind};
 use protocol::message::{Extras, Group, WantedReports};
 use zerocopy::{FromBytes, IntoBytes};
 
+use crate::topics;
+
 /// Where a put's body starts in its payload: the descriptor ends the fixed part.
 pub const BODY_OFFSET: usize = std::mem::offset_of!(link::Put, descriptor);
 
@@ -29,6 +31,9 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         let call = kind.opens().then(|| read(kind, request, context))??;
         return Some(Call::Reopen(handles, call.into()));
     }
+    if kind == Kind::SUBSCRIBE {
+        return topics::subscribe(payload);
+    }
     if payload.len() > link::MAX_COMMAND_BYTES + size_of::<link::Command>() {
         return None;
     }
@@ -36,6 +41,11 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         Kind::OPEN => {
             let (request, selector) = link::Open::read_from_prefix(payload).ok()?;
             open(&request, str::from_utf8(selector).ok()?).map_or_else(Call::Invalid, Call::Open)
+        }
+        Kind::OPEN_TOPIC => topics::open(payload)?,
+        Kind::RECALL => {
+            let link::Recall { handle, fails_if_quiescing } = whole(payload)?;
+            Call::Recall { handle, fails_if_quiescing: fails_if_quiescing != 0 }
         }
         Kind::CLOSE => {
             let link::Close { handle, options } = whole(payload)?;

@@ -115,11 +115,13 @@ impl Controller {
                 kill_point = match call {
                     Call::Put(_) => Some("controller.put"),
                     Call::Get(_) => Some("controller.get"),
+                    Call::Subscribe(_) => Some("controller.subscribe"),
                     Call::Commit => Some("controller.commit"),
                     _ => None,
                 };
             }
             ToController::Examined { link, sync, .. } => request = Some((link.connection, *sync)),
+            ToController::Sifted { .. } => kill_point = Some("controller.sifted"),
             ToController::Restored { .. } => kill_point = Some("controller.restore"),
             ToController::Settle(Leftover::Agent(agent)) => self.drain(*agent),
             _ => {}
@@ -151,6 +153,7 @@ impl Controller {
 
     fn do_chore(&mut self, chore: Chore) {
         self.step(Input::Chore(chore), self.state().request_of(chore));
+        fault::stage(State::fans_out(chore).then_some("controller.fanout"), "done");
     }
 
     fn step(&mut self, input: Input, request: Option<Request>) {

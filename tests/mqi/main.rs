@@ -96,6 +96,12 @@ scenarios! {
         a_cancelled_thread_finishes_its_call_first,
         a_start_on_a_busy_non_blocking_handle_fails,
     }
+    topics {
+        a_publication_arrives_with_its_topic,
+        a_resume_describes_the_subscription,
+        bad_subscriptions_are_refused,
+        a_callback_on_a_managed_handle_goes_on_through_kills,
+    }
     versions {
         connects_with_each_version,
         opens_with_each_version,

@@ -5,3 +5,4 @@ mod control;
 mod fixture;
 mod listener;
 mod run;
+mod subscribers;

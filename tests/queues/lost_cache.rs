@@ -3,7 +3,7 @@
 use crate::fixture::*;
 
 /// Returns once the queue manager has noticed, so that no get can still find the old memory.
-fn lose_cache(manager: &Manager) {
+pub fn lose_cache(manager: &Manager) {
     let losses = || manager.log().matches("in its last one are lost").count();
     let before = losses();
     manager.kill("amqcache", Role::Single).unwrap();

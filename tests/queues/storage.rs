@@ -5,17 +5,17 @@ use std::os::unix::fs::MetadataExt;
 
 use crate::fixture::*;
 
-const MIB: u64 = 1 << 20;
+pub const MIB: u64 = 1 << 20;
 const MESSAGE_BYTES: usize = 256 * 1024;
 
-fn disk_bytes(manager: &Manager) -> u64 {
+pub fn disk_bytes(manager: &Manager) -> u64 {
     let files = fs::read_dir(manager.folder().journal()).unwrap();
     // A file may be renamed or deleted at any moment.
     files.filter_map(|file| file.ok()?.metadata().ok()).map(|file| file.len()).sum()
 }
 
 /// The memory that the kernel has given to the arena of persistent bodies.
-fn arena_bytes(manager: &Manager) -> u64 {
+pub fn arena_bytes(manager: &Manager) -> u64 {
     let supervisor = manager.pid("amqcchsv", Role::Primary).unwrap();
     let arena = (fs::read_dir(format!("/proc/{supervisor}/fd")).unwrap().flatten())
         .map(|descriptor| descriptor.path())

@@ -45,9 +45,11 @@ pub use content::{Properties, Property, PropertyDescriptor, Value, ValueType};
 pub use error::Error;
 pub use mqi::{
     Attribute, CloseOptions, CommandOutcome, GetOptions, Id, MAX_MESSAGE_BYTES, MessageDescriptor,
-    OpenOptions, PutOptions, Reason, Text,
+    OpenOptions, PutOptions, Reason, SubscribeOptions, Text,
 };
 pub use shared::{Blocking, ConnectionGuard, SharedConnection};
 pub use signals::Signal;
 pub use sockets::OpenSockets;
-pub use verbs::{AsyncStatus, Get, Message, Open, Opened, Placed, Put, Queue};
+pub use verbs::{
+    AsyncStatus, Get, Message, Open, Opened, Placed, Put, Queue, Subscribe, Subscribed,
+};

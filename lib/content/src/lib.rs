@@ -13,7 +13,7 @@ pub use convert::{Charset, Converted, convert_message, convert_text, convert_tex
 pub use envelope::Transit;
 pub use extension::{Extension, Grouping};
 pub use properties::{
-    MAX_NAME_BYTES, MAX_NAME_PARTS, MAX_PROPERTIES, Measure, Properties, Property,
+    Heading, MAX_NAME_BYTES, MAX_NAME_PARTS, MAX_PROPERTIES, Measure, Properties, Property,
     PropertyDescriptor, Value, ValueType, attach, detach, measure,
 };
 pub use report::into_report;

@@ -8,14 +8,16 @@ use std::ffi::c_int;
 
 use libmqm_sys::{
     MQBMHO, MQBO, MQCBD, MQCHARV, MQCMHO, MQCNO, MQCTLO, MQDMHO, MQDMPO, MQGMO, MQHCONN, MQHMSG,
-    MQHOBJ, MQIMPO, MQLONG, MQMHBO, MQOD, MQPD, MQPMO, MQSMPO, MQSTS, PMQVOID,
+    MQHOBJ, MQIMPO, MQLONG, MQMHBO, MQOD, MQPD, MQPMO, MQSD, MQSMPO, MQSRO, MQSTS, PMQVOID,
 };
 
 use crate::descriptor::Descriptor;
 use crate::memory::{Buffer, Name, Pointer};
 use crate::outcome::{UNSUPPORTED, report};
 use crate::structure::Structure;
-use crate::{attributes, callbacks, connect, convert, get, open, properties, put, signals, work};
+use crate::{
+    attributes, callbacks, connect, convert, get, open, properties, put, signals, subscribe, work,
+};
 
 /// Declares verbs, adding the completion code and the reason that end each parameter list.
 /// `with name = (address, bytes)` makes a `Buffer` of two parameters.
@@ -119,6 +121,12 @@ verbs! {
     with characters = (characters, character_count)
     => attributes::set(connection, object, attributes::Arrays { selectors, integers, characters });
 
+    MQSUB(connection: MQHCONN, descriptor: Structure<MQSD>, queue: Pointer<MQHOBJ>, handle: Pointer<MQHOBJ>)
+    => subscribe::subscribe(connection, descriptor, queue, handle);
+
+    MQSUBRQ(connection: MQHCONN, handle: MQHOBJ, action: MQLONG, options: Structure<MQSRO>)
+    => subscribe::request_publications(connection, handle, action, options);
+
     MQBEGIN(connection: MQHCONN, options: Structure<MQBO>) => work::begin(connection, options);
 
     MQCMIT(connection: MQHCONN) => work::commit(connection);
@@ -181,8 +189,6 @@ verbs! {
 }
 
 unsupported! {
-    MQSUB(_ _ _ _);
-    MQSUBRQ(_ _ _ _);
     mqAddByteString(_ _ _ _);
     mqAddInquiry(_ _);
     mqAddInteger(_ _ _);

@@ -50,6 +50,8 @@ layouts! {
     ];
     mq::MQPD: MQPD_STRUC_ID, MQRC_PD_ERROR, [CopyOptions];
     mq::MQPMO: MQPMO_STRUC_ID, MQRC_PMO_ERROR, [ResolvedQMgrName, ResponseRecPtr, PubLevel];
+    mq::MQSD: MQSD_STRUC_ID, MQRC_SD_ERROR, [ResObjectString];
+    mq::MQSRO: MQSRO_STRUC_ID, MQRC_SRO_ERROR, [NumPubs];
     mq::MQSMPO: MQSMPO_STRUC_ID, MQRC_SMPO_ERROR, [ValueCCSID];
     mq::MQSTS: MQSTS_STRUC_ID, MQRC_STS_ERROR, [ResolvedQMgrName, SubOptions];
 }

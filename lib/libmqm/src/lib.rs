@@ -23,5 +23,6 @@ mod properties;
 mod put;
 mod signals;
 mod structure;
+mod subscribe;
 mod table;
 mod work;

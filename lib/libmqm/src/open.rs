@@ -5,10 +5,10 @@ use libmqm_sys::{self as mq, MQHCONN, MQHOBJ, MQLONG, MQOD};
 use zerocopy::transmute;
 
 use crate::connections::{self, Entry};
-use crate::convert::{charset, decode};
 use crate::memory::Pointer;
 use crate::outcome::{Failure, Outcome, UNSUPPORTED, require, warn};
 use crate::structure::{Structure, Versioned};
+use crate::subscribe::{read_string, write_string};
 
 pub fn open(
     connection: MQHCONN,
@@ -20,17 +20,16 @@ pub fn open(
     let entry = connections::find(connection)?;
     let object = object.read()?;
     handle.require(mq::MQRC_HOBJ_ERROR)?;
-    let mut request = request(&entry, &object, OpenOptions(options))?;
-    let selector = object.text(|it| &it.SelectionString, mq::MQRC_SELECTION_STRING_ERROR)?;
-    if !selector.bytes().is_empty() {
-        let charset = charset(object.SelectionString.VSCCSID, mq::MQENC_NATIVE);
-        let selector = decode(selector.bytes(), charset)
-            .map_err(|_| Failure(mq::MQRC_SELECTION_STRING_ERROR))?;
-        request = request.selector(&selector);
-    }
-    let opened = entry.call(|it| it.open_with(&request))?;
+    let selector = read_string(&object, |it| &it.SelectionString, mq::MQRC_SELECTION_STRING_ERROR)?;
+    let request = request(&entry, &object, OpenOptions(options))?.selector(&selector);
+    let (opened, topic) = entry.call(|it| {
+        let opened = it.open_with(&request)?;
+        Ok((opened, it.topic_of(opened.queue).map(str::to_owned)))
+    })?;
     handle.write(opened.queue.number());
-    if object.ObjectType == mq::MQOT_Q {
+    if let Some(topic) = topic {
+        write_resolved_topic(&object, &topic);
+    } else if object.ObjectType == mq::MQOT_Q {
         if opened.name.trimmed() != field(object.ObjectName).trimmed() {
             object.set(|it| &it.ObjectName, transmute!(opened.name));
             object.set(|it| &it.ObjectQMgrName, transmute!(entry.queue_manager));
@@ -41,7 +40,11 @@ pub fn open(
 }
 
 /// What an MQOD asks for, apart from its selection string.
-pub fn request(entry: &Entry, object: &MQOD, options: OpenOptions) -> Result<Open, Failure> {
+pub fn request(
+    entry: &Entry,
+    object: &Versioned<MQOD>,
+    options: OpenOptions,
+) -> Result<Open, Failure> {
     require(object.RecsPresent >= 0, mq::MQRC_RECS_PRESENT_ERROR)?;
     let name = field(object.ObjectName).to_string();
     let request = match object.ObjectType {
@@ -55,7 +58,10 @@ pub fn request(entry: &Entry, object: &MQOD, options: OpenOptions) -> Result<Ope
         mq::MQOT_Q_MGR | mq::MQOT_NAMELIST | mq::MQOT_PROCESS => {
             return Err(Failure(mq::MQRC_UNKNOWN_OBJECT_NAME));
         }
-        mq::MQOT_TOPIC => return Err(UNSUPPORTED),
+        mq::MQOT_TOPIC => {
+            let string = read_string(object, |it| &it.ObjectString, mq::MQRC_OBJECT_STRING_ERROR)?;
+            Open::topic(&name, &string, options)
+        }
         _ => return Err(Failure(mq::MQRC_OBJECT_TYPE_ERROR)),
     };
     Ok(request.on_queue_manager(&field(object.ObjectQMgrName).to_string()))
@@ -69,6 +75,12 @@ pub fn write_resolved(object: &Versioned<MQOD>, queue: Text<48>, queue_manager: 
     object.set(|it| &it.ResolvedQName, transmute!(queue));
     object.set(|it| &it.ResolvedQMgrName, transmute!(queue_manager));
     object.set(|it| &it.ResolvedType, mq::MQOT_Q);
+}
+
+pub fn write_resolved_topic(object: &Versioned<MQOD>, topic: &str) {
+    write_resolved(object, Text::BLANK, Text::BLANK);
+    object.set(|it| &it.ResolvedType, mq::MQOT_TOPIC);
+    write_string(object, |it| &it.ResObjectString, topic);
 }
 
 pub fn close(connection: MQHCONN, handle: Pointer<MQHOBJ>, options: MQLONG) -> Outcome {

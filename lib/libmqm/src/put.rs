@@ -37,11 +37,20 @@ pub fn put1(
     let entry = connections::find(connection)?;
     let object = object.read()?;
     let request = open::request(&entry, &object, OpenOptions::OUTPUT)?;
-    require(object.ObjectType == mq::MQOT_Q, mq::MQRC_OBJECT_TYPE_ERROR)?;
+    require(matches!(object.ObjectType, mq::MQOT_Q | mq::MQOT_TOPIC), mq::MQRC_OBJECT_TYPE_ERROR)?;
+    let mut topic = None;
     let placed = place(&entry, descriptor, options, buffer, |connection, fields, put, data| {
-        connection.put1_with(&request, fields, put, data)
+        if object.ObjectType == mq::MQOT_Q {
+            return connection.put1_with(&request, fields, put, data);
+        }
+        let (placed, whole) = connection.publish1(&request, fields, put, data)?;
+        topic = Some(whole);
+        Ok(placed)
     })?;
-    open::write_resolved(&object, placed.resolved_name, placed.resolved_queue_manager);
+    match topic {
+        Some(topic) => open::write_resolved_topic(&object, &topic),
+        None => open::write_resolved(&object, placed.resolved_name, placed.resolved_queue_manager),
+    }
     Ok(placed.warning)
 }
 

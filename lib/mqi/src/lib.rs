@@ -13,7 +13,7 @@ mod reason;
 pub use attribute::Attribute;
 pub use descriptor::{Context, Id, MessageDescriptor, Text};
 pub use name::{ChannelName, NameError, QueueManagerName, QueueName};
-pub use options::{CloseOptions, GetOptions, OpenOptions, PutOptions};
+pub use options::{CloseOptions, GetOptions, OpenOptions, PutOptions, SubscribeOptions};
 pub use reason::Reason;
 
 /// The largest value of MAXMSGL.

@@ -85,6 +85,8 @@ options! {
     CloseOptions {
         DELETE = MQCO_DELETE,
         DELETE_PURGE = MQCO_DELETE_PURGE,
+        KEEP_SUB = MQCO_KEEP_SUB,
+        REMOVE_SUB = MQCO_REMOVE_SUB,
         QUIESCE = MQCO_QUIESCE,
     }
 }
@@ -108,6 +110,11 @@ options! {
         ASYNC_RESPONSE = MQPMO_ASYNC_RESPONSE,
         SYNC_RESPONSE = MQPMO_SYNC_RESPONSE,
         RESOLVE_LOCAL_Q = MQPMO_RESOLVE_LOCAL_Q,
+        RETAIN = MQPMO_RETAIN,
+        NOT_OWN_SUBS = MQPMO_NOT_OWN_SUBS,
+        WARN_IF_NO_SUBS_MATCHED = MQPMO_WARN_IF_NO_SUBS_MATCHED,
+        SUPPRESS_REPLYTO = MQPMO_SUPPRESS_REPLYTO,
+        SCOPE_QMGR = MQPMO_SCOPE_QMGR,
     }
 }
 
@@ -137,7 +144,57 @@ options! {
     }
 }
 
+options! {
+    /// How to subscribe (`MQSO_*`). Combine them with `|`.
+    SubscribeOptions {
+        CREATE = MQSO_CREATE,
+        RESUME = MQSO_RESUME,
+        ALTER = MQSO_ALTER,
+        DURABLE = MQSO_DURABLE,
+        MANAGED = MQSO_MANAGED,
+        NEW_PUBLICATIONS_ONLY = MQSO_NEW_PUBLICATIONS_ONLY,
+        PUBLICATIONS_ON_REQUEST = MQSO_PUBLICATIONS_ON_REQUEST,
+        WILDCARD_CHAR = MQSO_WILDCARD_CHAR,
+        WILDCARD_TOPIC = MQSO_WILDCARD_TOPIC,
+        FIXED_USERID = MQSO_FIXED_USERID,
+        ANY_USERID = MQSO_ANY_USERID,
+        SET_CORREL_ID = MQSO_SET_CORREL_ID,
+        SET_IDENTITY_CONTEXT = MQSO_SET_IDENTITY_CONTEXT,
+        FAIL_IF_QUIESCING = MQSO_FAIL_IF_QUIESCING,
+        SCOPE_QMGR = MQSO_SCOPE_QMGR,
+        READ_AHEAD = MQSO_READ_AHEAD,
+        NO_READ_AHEAD = MQSO_NO_READ_AHEAD,
+        NO_MULTICAST = MQSO_NO_MULTICAST,
+    }
+}
+
+impl SubscribeOptions {
+    /// Fails with 2046 if an option is unknown, two clash, or they ask for nothing.
+    pub fn check(self) -> Result<(), Reason> {
+        if !self.has(Self::CREATE | Self::RESUME | Self::ALTER) {
+            return Err(Reason::OPTIONS_ERROR);
+        }
+        self.at_most_one_of_each(&[
+            Self::WILDCARD_CHAR | Self::WILDCARD_TOPIC,
+            Self::FIXED_USERID | Self::ANY_USERID,
+            Self::READ_AHEAD | Self::NO_READ_AHEAD,
+        ])
+    }
+}
+
 impl OpenOptions {
+    /// Those of a handle on which a put with these options is allowed.
+    pub fn for_put1(put: PutOptions) -> Self {
+        let context = [
+            (PutOptions::SET_ALL_CONTEXT, Self::SET_ALL_CONTEXT),
+            (PutOptions::SET_IDENTITY_CONTEXT, Self::SET_IDENTITY_CONTEXT),
+            (PutOptions::PASS_ALL_CONTEXT, Self::PASS_ALL_CONTEXT),
+            (PutOptions::PASS_IDENTITY_CONTEXT, Self::PASS_IDENTITY_CONTEXT),
+            (PutOptions::ALTERNATE_USER_AUTHORITY, Self::ALTERNATE_USER_AUTHORITY),
+        ];
+        context.into_iter().filter(|row| put.has(row.0)).fold(Self::OUTPUT, |all, row| all | row.1)
+    }
+
     const INPUT: Self =
         Self(Self::INPUT_AS_Q_DEF.0 | Self::INPUT_SHARED.0 | Self::INPUT_EXCLUSIVE.0);
 
@@ -186,7 +243,10 @@ impl OpenOptions {
 impl CloseOptions {
     /// Fails with 2046 if an option is unknown or two clash.
     pub fn check(self) -> Result<(), Reason> {
-        self.at_most_one_of_each(&[Self::DELETE | Self::DELETE_PURGE])
+        self.at_most_one_of_each(&[Self::DELETE
+            | Self::DELETE_PURGE
+            | Self::KEEP_SUB
+            | Self::REMOVE_SUB])
     }
 }
 

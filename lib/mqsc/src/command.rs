@@ -5,6 +5,7 @@ use mqi::QueueName;
 use crate::error::reject;
 use crate::grammar::{self, Parameter};
 use crate::parameters::Parameters;
+use crate::topics::{self, TopicsCommand};
 use crate::{
     Changes, Display, MAX_COMMAND_BYTES, NamePattern, Namespace, ObjectType, SyntaxError, objects,
     view, vocabulary,
@@ -43,6 +44,7 @@ pub enum Command {
     },
     DisplayQueueManager(Display),
     PingQueueManager,
+    Topics(TopicsCommand),
     Listener(crate::ListenerCommand),
     Channel(crate::ChannelCommand),
     Connection(crate::ConnectionCommand),
@@ -90,7 +92,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("ALTER", "QMODEL", alter_queue),
     ("ALTER", "QREMOTE", alter_queue),
     ("ALTER", "SERVICE", objects::alter),
-    ("ALTER", "SUB", objects::alter),
+    ("ALTER", "SUB", topics::alter),
     ("ALTER", "TOPIC", objects::alter),
     ("CLEAR", "QLOCAL", clear_queue),
     ("DEFINE", "AUTHINFO", objects::define),
@@ -103,7 +105,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DEFINE", "QMODEL", define_queue),
     ("DEFINE", "QREMOTE", define_queue),
     ("DEFINE", "SERVICE", objects::define),
-    ("DEFINE", "SUB", objects::define),
+    ("DEFINE", "SUB", topics::define),
     ("DEFINE", "TOPIC", objects::define),
     ("DELETE", "AUTHINFO", objects::delete),
     ("DELETE", "CHANNEL", objects::delete),
@@ -115,7 +117,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DELETE", "QMODEL", delete_queue),
     ("DELETE", "QREMOTE", delete_queue),
     ("DELETE", "SERVICE", objects::delete),
-    ("DELETE", "SUB", objects::delete),
+    ("DELETE", "SUB", topics::delete),
     ("DELETE", "TOPIC", objects::delete),
     ("DISPLAY", "AUTHINFO", objects::display),
     ("DISPLAY", "CHANNEL", objects::display),
@@ -139,7 +141,11 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DISPLAY", "QSTATUS", display_queue_status),
     ("DISPLAY", "QUEUE", display_queues),
     ("DISPLAY", "SERVICE", objects::display),
-    ("DISPLAY", "SUB", objects::display),
+    ("DISPLAY", "SUB", topics::display),
+    ("DISPLAY", "SBSTATUS", topics::display_status),
+    ("DISPLAY", "TPSTATUS", topics::display_topic_status),
+    ("DISPLAY", "PUBSUB", topics::display_engine),
+    ("CLEAR", "TOPICSTR", topics::clear),
     ("DISPLAY", "SVSTATUS", crate::services::display_status),
     ("START", "SERVICE", crate::services::start),
     ("STOP", "SERVICE", crate::services::stop),

@@ -158,7 +158,7 @@ pub(crate) fn current_value(
     let value = match row.effect {
         Effect::Constant => None,
         Effect::Live => live(row.keyword),
-        _ => attributes.get(row.keyword).map(Value::from),
+        _ => live(row.keyword).or_else(|| attributes.get(row.keyword).map(Value::from)),
     };
     match (row.kind, value) {
         (_, None) => row.default.into(),

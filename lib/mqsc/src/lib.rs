@@ -36,6 +36,7 @@ mod selectors;
 mod services;
 mod stored;
 mod table;
+mod topics;
 mod value;
 mod view;
 mod vocabulary;
@@ -55,6 +56,7 @@ pub use selectors::settable_text_bytes;
 pub use services::ServiceAction;
 pub use stored::StoredError;
 pub use table::{Attribute, Effect, Kind, Namespace, ObjectType};
+pub use topics::{TopicStatus, TopicsCommand, WhichSubscription};
 pub use value::{Value, ValueRef, printable};
 
 /// The longest command, once its lines are joined.

@@ -15,7 +15,7 @@ use crate::{
 };
 
 const CHANNEL_NAME_BYTES: usize = 20;
-const SUBSCRIPTION_NAME_BYTES: usize = 1024;
+const SUBSCRIPTION_NAME_BYTES: usize = 10_240;
 
 /// The types that MQSC names with one word.
 struct Family {
@@ -159,12 +159,7 @@ pub(crate) fn delete(object: &Parameter, mut rest: Parameters) -> Result<Command
 
 pub(crate) fn display(object: &Parameter, mut rest: Parameters) -> Result<Command, SyntaxError> {
     let family = Family::named(object);
-    let pattern = match family.view.types {
-        [ObjectType::Subscription] => {
-            NamePattern::new(&object.object_name(Namespace::Subscription)?)
-        }
-        _ => NamePattern::read(object)?,
-    };
+    let pattern = NamePattern::read(object)?;
     let words = [&["ALL"], &family.type_words()[..]].concat();
     let mut only = Vec::new();
     for keyword in family.type_keyword().into_iter().flat_map(|keyword| [keyword, "TYPE"]) {

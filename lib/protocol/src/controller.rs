@@ -17,6 +17,7 @@ use crate::network::Applicant;
 use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
 use crate::stored::Key;
+use crate::topics::{Label, Subscription};
 
 /// Arenas are leased in whole blocks. The first block of each is its header.
 pub const BLOCK_BYTES: u64 = 256 * 1024;
@@ -39,6 +40,8 @@ messages! {
         Acknowledge { link: LinkId, sync: SyncId },
         /// The answer to [`FromController::Examine`].
         Examined { link: LinkId, sync: SyncId, sequence: Sequence, is_selected: bool },
+        /// The answer to [`FromController::Sift`], for each subscription.
+        Sifted { link: LinkId, sync: SyncId, question: u32, original: Sequence, verdicts: Vec<(u64, bool)> },
         /// The agent cannot read the body that a reply names. It goes on to send the get again.
         Unread { link: LinkId, sync: SyncId, arena: ArenaId },
         Lease { request: u32, arena: ArenaId, bytes: u32 },
@@ -85,6 +88,8 @@ messages! {
         ServiceOrder(Option<Order>),
         /// For a TCP client, which has no lifeline.
         Notify { link: LinkId, sync: SyncId, reason: Reason },
+        /// A call that makes copies waits to hear which subscriptions' selectors take this message.
+        Sift { link: LinkId, sync: SyncId, question: u32, selectors: Vec<(u64, String)>, message: Delivery },
         Leased { request: u32, result: Grant },
         ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
         Job { lane: Lane, number: JobNumber, job: Job },
@@ -133,6 +138,9 @@ messages! {
     pub enum Call {
         Open(Open),
         Close { handle: HandleId, options: CloseOptions },
+        OpenTopic(OpenTopic),
+        Subscribe(Box<Subscription>),
+        Recall { handle: HandleId, fails_if_quiescing: bool },
         Put(Put),
         Get(Get),
         ReadAhead(Get),
@@ -160,6 +168,12 @@ messages! {
         /// For a model: the new queue's name, or its start and a `*`.
         pub dynamic_name: String,
         pub selector: Option<String>,
+    }
+
+    pub struct OpenTopic {
+        pub object: String,
+        pub string: String,
+        pub options: OpenOptions,
     }
 
     #[derive(Copy, Eq, Hash)]
@@ -248,6 +262,10 @@ messages! {
         Done,
         Failed(Reason),
         Opened(Opened),
+        OpenedTopic { handle: HandleId, topic: String, puts_async: bool, puts_persistent: bool },
+        Subscribed(Box<Subscription>),
+        /// So many retained publications were sent.
+        Recalled(u32),
         Put(Receipt),
         Got(Delivery),
         Batch(Vec<Delivery>),
@@ -307,6 +325,7 @@ messages! {
         /// With this, `body` holds nothing.
         pub trigger: Option<Arc<crate::trigger::Trigger>>,
         pub report: Option<Report>,
+        pub label: Option<Box<Label>>,
         pub envelope: Option<Box<Envelope>>,
         pub msg_id: Id,
         pub correl_id: Id,

@@ -80,6 +80,8 @@ id! {
 
 id! {
     /// A message's place in the order of arrival, and the name of its body. Never used again.
+    #[derive(FromBytes, IntoBytes, Immutable, KnownLayout)]
+    #[repr(transparent)]
     pub struct Sequence(pub u64);
 }
 

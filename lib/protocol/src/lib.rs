@@ -19,4 +19,5 @@ pub mod operator;
 pub mod services;
 pub mod settings;
 pub mod stored;
+pub mod topics;
 pub mod trigger;

@@ -132,6 +132,7 @@ layouts! {
         pub dynamic_name: Text<48>,
     }
 
+    /// If a topic was opened, its whole string follows, in UTF-8.
     pub struct Opened {
         pub handle: HandleId,
         pub flags: u32,
@@ -139,6 +140,17 @@ layouts! {
         pub resolved: Text<48>,
         /// Blank for the one that is connected to.
         pub resolved_manager: Text<48>,
+    }
+
+    /// The rest of the topic string follows, in UTF-8.
+    pub struct OpenTopic {
+        pub options: OpenOptions,
+        pub object: Text<48>,
+    }
+
+    pub struct Recall {
+        pub handle: HandleId,
+        pub fails_if_quiescing: u32,
     }
 
     pub struct Close {
@@ -269,6 +281,12 @@ impl Kind {
     pub const ASYNC_TALLY: Self = Self(16);
     /// Fails if the unit of work holds anything.
     pub const BEGIN: Self = Self(17);
+    /// [`OpenTopic`]
+    pub const OPEN_TOPIC: Self = Self(70);
+    /// A [`crate::topics::Subscription`].
+    pub const SUBSCRIBE: Self = Self(71);
+    /// [`Recall`]: MQSUBRQ.
+    pub const RECALL: Self = Self(72);
 
     /// [`Reopen`]
     pub const REOPEN: Self = Self(60);
@@ -305,15 +323,19 @@ impl Kind {
     pub const ATTRIBUTES: Self = Self(111);
     /// [`Tally`]
     pub const TALLY: Self = Self(112);
+    /// A [`crate::topics::Subscription`].
+    pub const SUBSCRIBED: Self = Self(170);
+    /// The number of publications, as 32 bits.
+    pub const RECALLED: Self = Self(171);
 
     /// Whether a request of this kind gives handles, and so may be in a [`Reopen`].
     pub fn opens(self) -> bool {
-        self == Self::OPEN
+        [Self::OPEN, Self::OPEN_TOPIC, Self::SUBSCRIBE].contains(&self)
     }
 
     /// The reply to a request that [opens](Self::opens).
     pub fn opened(self) -> Self {
-        Self::OPENED
+        if self == Self::SUBSCRIBE { Self::SUBSCRIBED } else { Self::OPENED }
     }
 }
 

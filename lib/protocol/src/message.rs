@@ -5,6 +5,8 @@ use mqi::{Id, MessageDescriptor as Md, Reason, Text};
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use crate::ids::Sequence;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Extras {
     /// Never stored, since a trigger message is not persistent.
@@ -13,6 +15,7 @@ pub struct Extras {
     pub wanted_reports: Option<WantedReports>,
     pub report: Option<Report>,
     pub envelope: Option<Envelope>,
+    pub copy: Option<Copied>,
 }
 
 macro_rules! layouts {
@@ -41,6 +44,14 @@ layouts! {
         pub header_bytes: u32,
         pub reply_to: Text<48>,
         pub reply_to_manager: Text<48>,
+    }
+
+    /// A subscriber's message, whose body is that of the publication's original.
+    pub struct Copied {
+        pub original: Sequence,
+        /// What its subscription adds to it, or 0.
+        pub stamp: u64,
+        pub flags: u64,
     }
 
     /// A report's body is the start of its original's, and is made into a report on delivery.
@@ -78,6 +89,19 @@ impl Envelope {
 
     pub fn is_dead(&self) -> bool {
         self.dead_reason != Reason::NONE
+    }
+}
+
+impl Copied {
+    /// It is the one that keeps the publication for later subscribers.
+    pub const RETAINS: u64 = 1;
+    pub const WAS_RETAINED: u64 = 2;
+    /// PSPROP(NONE)
+    pub const WITHOUT_PROPERTIES: u64 = 4;
+    pub const WITHOUT_REPLY_TO: u64 = 8;
+
+    pub fn has(&self, flag: u64) -> bool {
+        self.flags & flag != 0
     }
 }
 

@@ -13,9 +13,11 @@ pub enum Kind {
     Manager = 2,
     Queue = 3,
     Object = 4,
-    Outcome = 5,
-    Message = 6,
-    Body = 7,
+    Shared = 5,
+    Subscription = 6,
+    Outcome = 7,
+    Message = 8,
+    Body = 9,
 }
 
 impl Kind {
@@ -25,6 +27,8 @@ impl Kind {
             Self::Manager,
             Self::Queue,
             Self::Object,
+            Self::Shared,
+            Self::Subscription,
             Self::Outcome,
             Self::Message,
             Self::Body,
@@ -50,6 +54,14 @@ impl Key {
 
     pub fn object(id: u64) -> Self {
         Self { kind: Kind::Object, id: id.into() }
+    }
+
+    pub fn shared(id: u64) -> Self {
+        Self { kind: Kind::Shared, id: id.into() }
+    }
+
+    pub fn subscription(id: u64) -> Self {
+        Self { kind: Kind::Subscription, id: id.into() }
     }
 
     pub fn outcome(connection: ConnectionId) -> Self {

@@ -33,7 +33,7 @@ impl State {
             }
             CallState::Examining(..) => Stage::Stalled,
             CallState::Waiting(_) => Stage::Waiting,
-            CallState::Staging(_) => Stage::Staging,
+            CallState::Staging(_) | CallState::FanningOut => Stage::Staging,
             CallState::Syncing { job, answer, .. } => Stage::Syncing(*job, &answer.reply),
             CallState::AwaitingTable(job, answer) => Stage::Syncing(*job, &answer.reply),
             CallState::Settling(_) => Stage::Settling,

@@ -15,7 +15,10 @@ pub mod inspection;
 mod slab;
 mod state;
 mod stored;
+mod stored_topics;
 mod treap;
+
+use state::message::NEVER;
 
 pub use courier::Courier;
 pub use creation::new_queue_manager;
@@ -35,6 +38,21 @@ pub struct Now {
 }
 
 impl Now {
+    /// A deadline as it is stored: on the wall clock, and 0 for never.
+    fn unix_ms_at(self, steady_us: u64) -> i64 {
+        let left_ms = steady_us.saturating_sub(self.steady_us).div_ceil(1000);
+        if steady_us == NEVER { 0 } else { self.unix_ms.saturating_add_unsigned(left_ms).max(1) }
+    }
+
+    fn steady_us_at(self, unix_ms: i64) -> u64 {
+        let left_ms = u64::try_from(unix_ms.saturating_sub(self.unix_ms)).unwrap_or(0);
+        if unix_ms == 0 {
+            NEVER
+        } else {
+            self.steady_us.saturating_add(left_ms.saturating_mul(1000))
+        }
+    }
+
     fn after(self, interval: std::time::Duration) -> u64 {
         self.steady_us.saturating_add(interval.as_micros().try_into().unwrap_or(u64::MAX))
     }

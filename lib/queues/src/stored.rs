@@ -16,12 +16,12 @@ use mqi::{Id, MAX_PRIORITY, Reason, Text};
 use mqsc::Attributes;
 use protocol::controller::{DESCRIPTOR_BYTES, Place, Receipt};
 use protocol::ids::{Sequence, SyncId};
-use protocol::message::Extras;
+use protocol::message::{Copied, Extras};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
 use crate::Now;
 use crate::slab::Slot;
-use crate::state::message::{Message, NEVER, Status};
+use crate::state::message::{Message, Status};
 use crate::state::object::Object;
 use crate::state::tombstone::Outcome;
 
@@ -34,7 +34,7 @@ fn exactly<T: FromBytes>(bytes: &[u8]) -> Read<T> {
     T::read_from_bytes(bytes).map_err(|_| "it has the wrong length".to_owned())
 }
 
-fn prefix<T: FromBytes>(bytes: &[u8]) -> Read<(T, &[u8])> {
+pub fn prefix<T: FromBytes>(bytes: &[u8]) -> Read<(T, &[u8])> {
     T::read_from_prefix(bytes).map_err(|_| "it is too short".to_owned())
 }
 
@@ -104,9 +104,13 @@ const HAS_GROUP: u16 = 2;
 const HAS_WANTED_REPORTS: u16 = 4;
 const HAS_REPORT: u16 = 8;
 const HAS_ENVELOPE: u16 = 16;
+const HAS_COPY: u16 = 32;
+
+/// In place of a queue's id.
+pub const ORIGINAL: u64 = 0;
 
 pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
-    let Extras { group, wanted_reports, report, envelope, .. } =
+    let Extras { group, wanted_reports, report, envelope, copy, .. } =
         message.extras.as_deref().cloned().unwrap_or_default();
     let parts = [
         (HAS_COMPATIBLE_PROPERTIES, message.has_compatible_properties.then_some(&[][..])),
@@ -114,14 +118,11 @@ pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
         (HAS_WANTED_REPORTS, wanted_reports.as_ref().map(IntoBytes::as_bytes)),
         (HAS_REPORT, report.as_ref().map(IntoBytes::as_bytes)),
         (HAS_ENVELOPE, envelope.as_ref().map(IntoBytes::as_bytes)),
+        (HAS_COPY, copy.as_ref().map(IntoBytes::as_bytes)),
     ];
-    let left_ms = message.expires_us.saturating_sub(now.steady_us).div_ceil(1000);
     let fixed = StoredMessage {
         queue_id,
-        expires_unix_ms: match message.expires_us {
-            NEVER => 0,
-            _ => now.unix_ms.saturating_add_unsigned(left_ms).max(1),
-        },
+        expires_unix_ms: now.unix_ms_at(message.expires_us),
         msg_id: message.msg_id,
         correl_id: message.correl_id,
         body_bytes: message.body_bytes,
@@ -154,6 +155,7 @@ pub fn read_message(bytes: &[u8]) -> Read<Restored> {
         wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
         report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
         envelope: part(fixed.flags & HAS_ENVELOPE != 0, &mut rest)?,
+        copy: part(fixed.flags & HAS_COPY != 0, &mut rest)?,
     };
     let is_sound = rest.is_empty()
         && fixed.queued_priority <= MAX_PRIORITY
@@ -166,19 +168,23 @@ impl Restored {
         self.0.queue_id
     }
 
+    pub fn is_original(&self) -> bool {
+        self.0.queue_id == ORIGINAL
+    }
+
+    pub fn copy(&self) -> Option<Copied> {
+        self.1.copy
+    }
+
     /// The message, with its body on the disk.
     pub fn message(&self, sequence: Sequence, queue: Slot, now: Now) -> Message {
         let Self(fixed, extras) = self;
-        let left_ms = u64::try_from(fixed.expires_unix_ms.saturating_sub(now.unix_ms)).unwrap_or(0);
         Message {
             sequence,
             queue,
             msg_id: fixed.msg_id,
             correl_id: fixed.correl_id,
-            expires_us: match fixed.expires_unix_ms {
-                0 => NEVER,
-                _ => now.steady_us.saturating_add(left_ms.saturating_mul(1000)),
-            },
+            expires_us: now.steady_us_at(fixed.expires_unix_ms),
             place: Place::default(),
             body_bytes: fixed.body_bytes,
             property_bytes: fixed.property_bytes,
@@ -322,6 +328,7 @@ mod tests {
     fn extras_follow_in_the_order_of_their_flags() {
         let extras = Extras {
             trigger: None,
+            copy: Some(Copied { original: Sequence(14), stamp: 15, flags: 2 }),
             group: Some(Group {
                 id: Id([0xCC; 24]),
                 number: 1,
@@ -355,7 +362,7 @@ mod tests {
         };
         let stored = message(&rich, 5, Now::default());
         let golden = [
-            "1f0030000000",
+            "3f0030000000",
             &"cc".repeat(24),
             "01000000020000000300000004000000",
             "050000000600000051",
@@ -366,6 +373,7 @@ mod tests {
             &["52", "4e", ""].join(&"20".repeat(47)),
             &"dd".repeat(24),
             "0a000000000000000b0000000c0000000d00000000000000",
+            "0e000000000000000f000000000000000200000000000000",
         ];
         assert_eq!(hex(&stored[74..]), golden.concat());
         assert_eq!(read_message(&stored).unwrap().message(Sequence(9), 4, Now::default()), rich);

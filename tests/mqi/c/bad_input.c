@@ -63,7 +63,7 @@ void opening(void) {
     FAILS(MQOPEN(connection, &od, MQOO_OUTPUT, NULL, CODES), MQRC_HOBJ_ERROR);
     MISSHAPEN(od, OPEN, MQRC_OD_ERROR);
     WITH(od.ObjectType, 77, OPEN, MQRC_OBJECT_TYPE_ERROR);
-    WITH(od.ObjectType, MQOT_TOPIC, OPEN, MQRC_FUNCTION_NOT_SUPPORTED);
+    WITH(od.ObjectType, MQOT_TOPIC, OPEN, MQRC_UNKNOWN_OBJECT_NAME);
     WITH(od.ObjectName[0], 'X', OPEN, MQRC_UNKNOWN_OBJECT_NAME);
     WITH(od.ObjectName[0], '\xff', OPEN, MQRC_UNKNOWN_OBJECT_NAME);
     WITH(od.ObjectQMgrName[0], 'X', OPEN, MQRC_UNKNOWN_REMOTE_Q_MGR);
@@ -257,8 +257,6 @@ void stale_handles(void) {
 
 void unsupported_calls(void) {
     begin();
-    FAILS(MQSUB(connection, NULL, NULL, NULL, CODES), 2298);
-    FAILS(MQSUBRQ(connection, 0, 0, NULL, CODES), 2298);
     FAILS(mqAddByteString(0, 0, 0, NULL, CODES), 2298);
     FAILS(mqAddInquiry(0, 0, CODES), 2298);
     FAILS(mqAddInteger(0, 0, 0, CODES), 2298);

@@ -52,8 +52,15 @@ void cobol_and_c_share_their_handles(void) {
     OK(CALL("MQXCNVC", USING_9, &connection, LONG(0), LONG(819), LONG(1), "A", LONG(37), LONG(9),
             buffer, &length));
     CHECK(got("\xc1"));
-    FAILS(CALL("MQSUB", USING_4, &connection, NULL, NULL, NULL), MQRC_FUNCTION_NOT_SUPPORTED);
-    FAILS(CALL("MQSUBRQ", USING_4, &connection, NULL, NULL, NULL), MQRC_FUNCTION_NOT_SUPPORTED);
+    FAILS(CALL("MQSUB", USING_4, &connection, NULL, NULL, NULL), MQRC_SD_ERROR);
+    MQSD sd = {MQSD_DEFAULT};
+    MQHOBJ managed = MQHO_NONE, subscription;
+    MQLONG action = MQSR_ACTION_PUBLICATION;
+    sd.Options = MQSO_CREATE | MQSO_MANAGED;
+    sd.ObjectString.VSPtr = "t";
+    sd.ObjectString.VSLength = 1;
+    OK(CALL("MQSUB", USING_4, &connection, &sd, &managed, &subscription));
+    FAILS(CALL("MQSUBRQ", USING_4, &connection, &subscription, &action, NULL), MQRC_NO_RETAINED_MSG);
     FAILS(CALL("MQCMIT", USING_1, NULL), MQRC_HCONN_ERROR);
     FAILS(CALL("MQPUT", USING_6, &connection, &queue, &md, &pmo, NULL, "x"), 2005);
     OK(CALL("MQCLOSE", USING_3, &connection, &queue, LONG(MQCO_NONE)));

@@ -5,6 +5,7 @@ mod rebalance;
 mod reconnect;
 mod route;
 mod stakes;
+mod subscriptions;
 mod watcher;
 
 pub use members::Members;

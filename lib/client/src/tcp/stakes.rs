@@ -6,8 +6,10 @@ use std::time::{Duration, Instant};
 
 use protocol::ids::HandleId;
 use protocol::link::{self, Kind, Tally};
+use protocol::topics::Subscription;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
+use super::subscriptions::{Subscriptions, makes_durable};
 use crate::session::{Failure, Parts, Session};
 use crate::{Error, GetOptions, MessageDescriptor as Md, PutOptions, Reason, Text};
 
@@ -49,6 +51,7 @@ pub struct Stakes {
     /// What earlier connections add to the next MQSTAT.
     pub carried: Tally,
     handles: BTreeMap<HandleId, Reopening>,
+    subscriptions: Subscriptions,
     /// By the name of the reply queue.
     awaited: BTreeMap<[u8; 48], Awaited>,
     pub owes_reply: bool,
@@ -90,6 +93,7 @@ impl Stakes {
             async_puts: 0,
             carried: Tally::new_zeroed(),
             handles: BTreeMap::new(),
+            subscriptions: Subscriptions::default(),
             awaited: BTreeMap::new(),
             owes_reply: false,
             is_mid_task: false,
@@ -109,6 +113,9 @@ impl Stakes {
             Kind::PUT if read(request).is_some_and(is_persistent) => Risk::Doubt,
             Kind::GET => Risk::Removal,
             Kind::COMMAND => Risk::Unrepeatable,
+            Kind::SUBSCRIBE if read(request).as_ref().is_some_and(makes_durable) => {
+                Risk::Unrepeatable
+            }
             _ => Risk::None,
         }
     }
@@ -124,6 +131,8 @@ impl Stakes {
                 self.is_mid_task = read::<link::CommandDone>(reply)?.more != Text::BLANK
             }
             Kind::OPEN => self.note_open(payload, read(reply)?)?,
+            Kind::OPEN_TOPIC => self.note_topic(payload, read(reply)?),
+            Kind::SUBSCRIBE => self.subscriptions.note(Subscription::read(request)?, read(reply)?),
             Kind::CLOSE => self.forget(read::<link::Close>(request)?.handle),
             Kind::PUT => self.note_put(&read(request)?),
             Kind::GET => self.note_got(&read(request)?, read(reply).as_ref()),
@@ -152,7 +161,18 @@ impl Stakes {
         Some(())
     }
 
+    fn note_topic(&mut self, payload: Parts, opened: link::Opened) {
+        let head = link::Reopen { kind: Kind::OPEN_TOPIC, handles: [opened.handle, HandleId(0)] };
+        let reopening = Reopening {
+            requests: vec![[head.as_bytes(), &payload.concat()].concat()],
+            name: Text::truncating("a topic"),
+            puts_persistent: opened.flags & link::Opened::PUTS_PERSISTENT != 0,
+        };
+        self.handles.insert(opened.handle, reopening);
+    }
+
     fn forget(&mut self, handle: HandleId) {
+        self.subscriptions.forget(handle);
         if let Some(closed) = self.handles.remove(&handle) {
             self.awaited.remove(&closed.name.0);
         }
@@ -205,6 +225,7 @@ impl Stakes {
             || self.is_unit_lost
             || self.owes_reply
             || self.is_mid_task
+            || !self.subscriptions.is_empty()
             || !self.awaited.is_empty()
     }
 
@@ -231,13 +252,7 @@ impl Stakes {
         for reopening in self.handles.values() {
             let mut result = Ok(());
             for request in &reopening.requests {
-                let answer =
-                    read::<link::Reopen>(request).map_or(Kind::OPENED, |head| head.kind.opened());
-                result = match session.call::<()>((Kind::REOPEN, answer), [request, &[], &[]]) {
-                    Ok(answer) => answer.map(drop),
-                    Err(Failure::Refused(error) | Failure::Unreachable(error)) => Err(error),
-                    Err(_) => Err(Reason::CONNECTION_BROKEN.into()),
-                };
+                result = reopen(session, request);
                 if !result
                     .as_ref()
                     .is_err_and(|error| error.reason() == Reason::OBJECT_ALREADY_EXISTS)
@@ -248,6 +263,19 @@ impl Stakes {
             result
                 .map_err(|error| error.within(format_args!("opening {} again", reopening.name)))?;
         }
+        for (topic, request) in self.subscriptions.requests() {
+            reopen(session, &request)
+                .map_err(|error| error.within(format_args!("subscribing to {topic:?} again")))?;
+        }
         Ok(())
+    }
+}
+
+fn reopen(session: &mut Session, request: &[u8]) -> Result<(), Error> {
+    let answer = read::<link::Reopen>(request).map_or(Kind::OPENED, |head| head.kind.opened());
+    match session.call::<()>((Kind::REOPEN, answer), [request, &[], &[]]) {
+        Ok(answer) => answer.map(drop),
+        Err(Failure::Refused(error) | Failure::Unreachable(error)) => Err(error),
+        Err(_) => Err(Reason::CONNECTION_BROKEN.into()),
     }
 }

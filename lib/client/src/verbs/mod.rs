@@ -13,12 +13,14 @@ mod order;
 mod put;
 mod read_ahead;
 mod receive;
+mod topics;
 
 pub use self::get::{Get, Message};
 pub use self::open::{Open, Opened, Queue};
 use self::order::Order;
 pub use self::put::{AsyncStatus, Placed, Put};
 use self::read_ahead::ReadAhead;
+pub use self::topics::{Subscribe, Subscribed};
 use crate::{Connection, Id, MessageDescriptor, OpenOptions, Reason, Text};
 
 pub struct Handle {
@@ -27,6 +29,7 @@ pub struct Handle {
     asked: [Text<48>; 2],
     resolved_name: Text<48>,
     resolved_manager: Text<48>,
+    topic: Option<String>,
     puts_async: bool,
     read_ahead: Option<ReadAhead>,
     /// Of the last message removed, with MQOO_SAVE_ALL_CONTEXT.
@@ -39,6 +42,23 @@ pub struct Handle {
 }
 
 impl Handle {
+    fn new(options: OpenOptions, resolved_name: Text<48>) -> Self {
+        Self {
+            options,
+            asked: [resolved_name, Text::BLANK],
+            resolved_name,
+            resolved_manager: Text::BLANK,
+            topic: None,
+            puts_async: false,
+            read_ahead: None,
+            saved_context: None,
+            putting: Order::default(),
+            getting: Order::default(),
+            browsing: Order::default(),
+            beyond_cursor: None,
+        }
+    }
+
     pub fn end_unit(&mut self, was_committed: bool) {
         self.putting.end_unit(was_committed);
         self.getting.end_unit(was_committed);

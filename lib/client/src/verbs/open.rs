@@ -7,6 +7,7 @@ use protocol::link::{self, Kind};
 use zerocopy::IntoBytes;
 
 use super::Handle;
+use crate::session::Reply;
 use crate::{CloseOptions, Connection, Error, OpenOptions, Reason, Text};
 
 /// An open queue. Only the connection that opened it can use it.
@@ -31,7 +32,9 @@ impl Queue {
 pub struct Open {
     /// None for the queue manager itself.
     queue: Option<String>,
-    options: OpenOptions,
+    /// A TOPIC object's name and a topic string, in place of a queue.
+    pub(super) topic: Option<(String, String)>,
+    pub(super) options: OpenOptions,
     queue_manager: String,
     dynamic_name: String,
     selector: String,
@@ -43,10 +46,23 @@ impl Open {
         Self { queue: Some(queue.trim_end().to_owned()), ..Self::queue_manager(options) }
     }
 
+    /// A topic to publish to: a TOPIC object's string, then `string`. Either may be empty.
+    pub fn topic(object: &str, string: &str, options: OpenOptions) -> Self {
+        let topic = Some((object.trim_end().to_owned(), string.to_owned()));
+        Self { topic, ..Self::queue_manager(options) }
+    }
+
     /// The queue manager itself, to inquire about it.
     pub fn queue_manager(options: OpenOptions) -> Self {
         let (queue_manager, selector) = Default::default();
-        Self { queue: None, options, queue_manager, dynamic_name: "AMQ.*".to_owned(), selector }
+        Self {
+            queue: None,
+            topic: None,
+            options,
+            queue_manager,
+            dynamic_name: "AMQ.*".to_owned(),
+            selector,
+        }
     }
 
     /// The queue manager that has the object. With no way to it, the open fails with 2087.
@@ -101,6 +117,14 @@ impl Connection {
     /// Opens an object (MQOPEN).
     pub fn open_with(&mut self, open: &Open) -> Result<Opened, Error> {
         let options = open.options;
+        if let Some((object, string)) = &open.topic {
+            if !["", self.queue_manager_name()].contains(&open.queue_manager.as_str()) {
+                return Err(Reason::UNKNOWN_REMOTE_Q_MGR.into());
+            } else if !open.selector.is_empty() {
+                return Err(Reason::SELECTOR_INVALID_FOR_TYPE.into());
+            }
+            return self.open_topic(object, string, options);
+        }
         if open.queue.is_none() {
             return self.open_manager(options);
         }
@@ -117,29 +141,35 @@ impl Connection {
             queue_manager,
             dynamic_name: Text::truncating(dynamic_name),
         };
-        let link::Opened { handle, flags, name, resolved, resolved_manager } = self
-            .call((Kind::OPEN, Kind::OPENED), [request.as_bytes(), open.selector.as_bytes(), &[]])?
-            .fixed;
+        let reply = self.call(
+            (Kind::OPEN, Kind::OPENED),
+            [request.as_bytes(), open.selector.as_bytes(), &[]],
+        )?;
+        Ok(self.keep_open(options, queue_manager, reply))
+    }
+
+    pub(super) fn keep_open(
+        &mut self,
+        options: OpenOptions,
+        queue_manager: Text<48>,
+        reply: Reply<link::Opened>,
+    ) -> Opened {
+        let link::Opened { handle, flags, name, resolved, resolved_manager } = reply.fixed;
         let state = Handle {
-            options,
             asked: [name, queue_manager],
-            resolved_name: resolved,
             resolved_manager,
+            topic: String::from_utf8(reply.data).ok().filter(|topic| !topic.is_empty()),
             puts_async: flags & link::Opened::PUTS_ASYNC != 0,
             read_ahead: (flags & link::Opened::READS_AHEAD != 0).then(Default::default),
-            saved_context: None,
-            putting: Default::default(),
-            getting: Default::default(),
-            browsing: Default::default(),
-            beyond_cursor: None,
+            ..Handle::new(options, resolved)
         };
         self.handles.insert(handle, state);
-        Ok(Opened {
+        Opened {
             queue: Queue(handle),
             name,
             resolved_name: resolved,
             resolved_queue_manager: self.or_own_name(resolved_manager),
-        })
+        }
     }
 
     pub(super) fn or_own_name(&self, queue_manager: Text<48>) -> Text<48> {

@@ -20,7 +20,7 @@ const SEGMENT_MULTIPLE: usize = 16;
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Put<'a> {
-    options: PutOptions,
+    pub(super) options: PutOptions,
     properties: Option<&'a Properties>,
     context: Option<Queue>,
 }
@@ -136,6 +136,9 @@ impl Connection {
         put: &Put,
         data: &[u8],
     ) -> Result<Placed, Error> {
+        if open.topic.is_some() {
+            return self.publish1(open, descriptor, put, data).map(|(placed, _)| placed);
+        }
         if put.options.has(PutOptions::LOGICAL_ORDER) {
             return Err(Reason::OPTIONS_ERROR.into());
         }
@@ -180,7 +183,9 @@ impl Connection {
             return Err(Reason::SEGMENT_LENGTH_ZERO.into());
         }
         self.pass_context(descriptor, put)?;
-        if descriptor.msg_flags & Md::SEGMENTATION_ALLOWED == 0 {
+        if descriptor.msg_flags & Md::SEGMENTATION_ALLOWED == 0
+            || self.topic_of(Queue(target.0)).is_some()
+        {
             return self.send(target, descriptor, put, data);
         }
         // Only the answer tells whether it has to be cut.

@@ -77,7 +77,9 @@ fn read_elements(
                 text.clear();
             }
             Event::End(_) => {
-                found.elements += usize::from(attributes.is_some());
+                // A publication that is at the limit must still have room for its heading.
+                let is_heading = matches!(&*path, "mqps.Top" | "mqps.Sud" | "mqps.Ret");
+                found.elements += usize::from(attributes.is_some() && !is_heading);
                 if found.elements > MAX_PROPERTIES {
                     return Err(TOO_BIG);
                 }

@@ -15,7 +15,7 @@ pub const MAX_NAME_PARTS: usize = 32;
 const KEYWORDS: [&str; 11] =
     ["NULL", "TRUE", "FALSE", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"];
 
-const SYNONYMS: [(&str, &str); 10] = [
+const SYNONYMS: [(&str, &str); 13] = [
     ("JMSCorrelationID", "jms.Cid"),
     ("JMSDeliveryMode", "jms.Dlv"),
     ("JMSDestination", "jms.Dst"),
@@ -26,6 +26,9 @@ const SYNONYMS: [(&str, &str); 10] = [
     ("JMSType", "mcd.Type"),
     ("JMSXGroupID", "jms.Gid"),
     ("JMSXGroupSeq", "jms.Seq"),
+    ("MQIsRetained", "mqps.Ret"),
+    ("MQSubUserData", "mqps.Sud"),
+    ("MQTopicString", "mqps.Top"),
 ];
 
 pub(crate) fn path(name: &str) -> Cow<'_, str> {

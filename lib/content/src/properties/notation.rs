@@ -149,7 +149,7 @@ fn write_attributes(xml: &mut String, property: &Property) {
     }
 }
 
-fn write_escaped(xml: &mut String, character: char) {
+pub(super) fn write_escaped(xml: &mut String, character: char) {
     match character {
         '<' => xml.push_str("&lt;"),
         '>' => xml.push_str("&gt;"),

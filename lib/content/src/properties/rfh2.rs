@@ -22,7 +22,7 @@ use crate::{Charset, MAX_HEADERS, convert_text};
 
 const FORMAT: Text<8> = Text(*b"MQHRF2  ");
 const STRUC_ID: [u8; 4] = *b"RFH ";
-const FIXED_BYTES: usize = 36;
+pub(super) const FIXED_BYTES: usize = 36;
 const MALFORMED: Reason = Reason(mq::MQRC_RFH_ERROR);
 
 /// What the leading MQRFH2 headers of a message amount to.
@@ -92,6 +92,35 @@ pub fn detach(
     let chain = Chain::read(descriptor, data)?;
     data.splice(..chain.header_bytes, chain.write(descriptor));
     Ok(chain.found.properties)
+}
+
+/// What replaces `start`, the first bytes of a message's data, so that `folder` comes first.
+///
+/// It joins a leading header if it can, since many programs skip only one. It is then padded to the
+/// length that a header of its own would have, so that the length never depends on the data.
+pub(super) fn lead_with(
+    descriptor: &mut MessageDescriptor,
+    mut folder: String,
+    start: &[u8],
+) -> Vec<u8> {
+    let (charset, format) = (Charset::of(descriptor), descriptor.format);
+    let field = |order: Order, offset| order.take(&mut start.get(offset..)?);
+    let joined = Order::of(charset.encoding).filter(|&order| {
+        format.trimmed() == FORMAT.trimmed() && field(order, 32) == Some(Charset::UTF8.ccsid)
+    });
+    if let Some(order) = joined {
+        folder.extend([' '; FIXED_BYTES]);
+        let folder_bytes = i32::try_from(folder.len()).unwrap_or(i32::MAX);
+        let length = field(order, 8).unwrap_or(0).saturating_add(folder_bytes).saturating_add(4);
+        let (length, folder_bytes) = (order.bytes(length), order.bytes(folder_bytes));
+        return [&start[..8], &length, &start[12..], &folder_bytes, folder.as_bytes()].concat();
+    }
+    let (mut header, mut output) = (Header::before(charset), Vec::new());
+    header.push_bytes(folder.as_bytes());
+    header.write(Part { format, charset }, &mut output);
+    Part { format: FORMAT, charset: header.charset }.describe(descriptor);
+    output.extend(start);
+    output
 }
 
 /// The descriptor and properties that [`detach`] would give.

@@ -70,8 +70,14 @@ impl Selector {
     /// `data` is the message as stored, and may stop after its MQRFH2 headers. If they are
     /// malformed, the message has no properties.
     pub fn selects(&self, descriptor: &MessageDescriptor, data: &[u8]) -> bool {
+        Self::test_of(descriptor, data)(self)
+    }
+
+    /// [`Self::selects`] for many selectors, which reads the message once.
+    pub fn test_of(descriptor: &MessageDescriptor, data: &[u8]) -> impl Fn(&Self) -> bool + use<> {
         let (descriptor, properties) =
             rfh2::peek(descriptor, data).unwrap_or_else(|_| (*descriptor, Properties::new()));
-        evaluate::Message { descriptor, properties }.truth(&self.condition) == Some(true)
+        let message = evaluate::Message { descriptor, properties };
+        move |selector| message.truth(&selector.condition) == Some(true)
     }
 }

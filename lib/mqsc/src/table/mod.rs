@@ -11,6 +11,7 @@ mod queue_manager;
 mod shared;
 pub(crate) mod status;
 pub(crate) mod topic;
+pub(crate) mod topic_status;
 mod types;
 mod words;
 

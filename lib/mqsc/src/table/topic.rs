@@ -42,7 +42,7 @@ words! {
     WILDCARD_SCHEMA: TOPIC = MQWS_TOPIC, CHAR = MQWS_CHAR;
 }
 
-const LONG_TEXT_BYTES: usize = 10_240;
+pub(super) const LONG_TEXT_BYTES: usize = 10_240;
 
 #[rustfmt::skip]
 pub(crate) static TOPIC: &[Attribute] = &[
@@ -52,7 +52,7 @@ pub(crate) static TOPIC: &[Attribute] = &[
     name("CLUSTER", MQCA_CLUSTER_NAME),
     name("COMMINFO", MQCA_COMM_INFO_NAME),
     text("CUSTOM", MQCA_CUSTOM, 128),
-    choice("DEFPRESP", MQIA_DEF_PUT_RESPONSE_TYPE, TOPIC_RESPONSE),
+    choice("DEFPRESP", MQIA_DEF_PUT_RESPONSE_TYPE, TOPIC_RESPONSE).acted_on(),
     integer_or("DEFPRTY", MQIA_DEF_PRIORITY, 0, 9, AS_PARENT, 0).with_default("ASPARENT").acted_on(),
     choice("DEFPSIST", MQIA_TOPIC_DEF_PERSISTENCE, TOPIC_PERSISTENCE).acted_on(),
     text("DESCR", MQCA_TOPIC_DESC, 64).acted_on(),
@@ -69,7 +69,7 @@ pub(crate) static TOPIC: &[Attribute] = &[
     choice("SUBSCOPE", MQIA_SUB_SCOPE, TOPIC_SCOPE),
     text("TOPICSTR", MQCA_TOPIC_STRING, LONG_TEXT_BYTES).acted_on(),
     choice("TYPE", MQIA_TOPIC_TYPE, TOPIC_TYPE).constant(),
-    choice("USEDLQ", MQIA_USE_DEAD_LETTER_Q, TOPIC_DEAD_LETTERS),
+    choice("USEDLQ", MQIA_USE_DEAD_LETTER_Q, TOPIC_DEAD_LETTERS).acted_on(),
     choice("WILDCARD", MQIA_WILDCARD_OPERATION, WILDCARDS).acted_on(),
 ];
 
@@ -83,19 +83,19 @@ pub(crate) static SUBSCRIPTION: &[Attribute] = &[
     choice("DESTCLAS", MQIACF_DESTINATION_CLASS, DESTINATION_CLASS).acted_on(),
     hex("DESTCORL", MQBACF_DESTINATION_CORREL_ID, 24).acted_on(),
     name("DESTQMGR", MQCACF_DESTINATION_Q_MGR).acted_on(),
-    row("DISTYPE", Kind::Choice(&["RESOLVED", "DEFINED"]), ValueRef::Text("RESOLVED")).constant(),
+    row("DISTYPE", Kind::Choice(&["RESOLVED", "DEFINED"]), ValueRef::Text("RESOLVED")).live(),
     choice("DURABLE", MQIACF_DURABLE_SUBSCRIPTION, DURABILITY).recorded(),
-    integer_or("EXPIRY", MQIACF_EXPIRY, 0, NINES, UNLIMITED, 0).with_default("UNLIMITED"),
-    choice("PSPROP", MQIACF_PUBSUB_PROPERTIES, PUBLICATION_PROPERTIES),
-    hex("PUBACCT", MQBACF_ACCOUNTING_TOKEN, 32),
-    text("PUBAPPID", MQCACF_APPL_IDENTITY_DATA, 32),
+    integer_or("EXPIRY", MQIACF_EXPIRY, 0, NINES, UNLIMITED, 0).with_default("UNLIMITED").acted_on(),
+    choice("PSPROP", MQIACF_PUBSUB_PROPERTIES, PUBLICATION_PROPERTIES).acted_on(),
+    hex("PUBACCT", MQBACF_ACCOUNTING_TOKEN, 32).acted_on(),
+    text("PUBAPPID", MQCACF_APPL_IDENTITY_DATA, 32).acted_on(),
     integer_or("PUBPRTY", MQIACF_PUB_PRIORITY, 0, 9, PUBLICATION_PRIORITY, 0)
         .with_default("ASPUB").acted_on(),
     choice("REQONLY", MQIACF_REQUEST_ONLY, ON_REQUEST).acted_on(),
     text("SELECTOR", MQCACF_SUB_SELECTOR, LONG_TEXT_BYTES).acted_on(),
     choice("SELTYPE", MQIACF_SELECTOR_TYPE, SELECTOR_TYPE).recorded(),
     hex("SUBID", MQBACF_SUB_ID, 24).recorded(),
-    integer("SUBLEVEL", MQIACF_SUB_LEVEL, 0, 9, 1),
+    integer("SUBLEVEL", MQIACF_SUB_LEVEL, 0, 9, 1).refused("no subscriber can intercept publications"),
     choice("SUBSCOPE", MQIACF_SUBSCRIPTION_SCOPE, SUBSCRIPTION_SCOPE),
     choice("SUBTYPE", MQIACF_SUB_TYPE, SUBSCRIPTION_TYPE).recorded(),
     text("SUBUSER", MQCACF_SUB_USER_ID, 64).acted_on(),

@@ -60,6 +60,7 @@ impl Turn<'_> {
         }
         let is_last = sync == connection.sync;
         match &connection.call {
+            _ if is_last && self.state.is_fanning_out(slot) => self.repeat_fanout(slot),
             CallState::Answered(answer) if is_last => self.reply(caller, answer.reply.clone()),
             CallState::Examining(..) if is_last => self.look_again(slot, None),
             CallState::Syncing { then: AfterSync::NextCall, .. }
@@ -97,6 +98,11 @@ impl Turn<'_> {
         match call {
             Call::Open(open) => return self.open(caller, open),
             Call::Close { handle, options } => return self.close(caller, handle, options),
+            Call::OpenTopic(open) => return self.open_topic(caller, &open),
+            Call::Subscribe(request) => return self.subscribe(caller, &request),
+            Call::Recall { handle, fails_if_quiescing } => {
+                return self.request_publications(caller, handle, fails_if_quiescing);
+            }
             Call::Put(put) => return self.put(agent, caller, &put),
             Call::Get(get) => return self.get(caller, get),
             Call::ReadAhead(get) => return self.read_ahead(caller, &get),

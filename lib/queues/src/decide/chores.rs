@@ -4,6 +4,7 @@ use protocol::controller::Lane;
 use protocol::ids::{ArenaId, ConnectionId, SyncId};
 
 use super::Turn;
+use super::topics::TopicsStep;
 use crate::slab::Slot;
 use crate::state::Phase;
 use crate::state::connection::CallState;
@@ -34,6 +35,7 @@ enum Step {
     ForgetTombstones,
     EndGrace(Slot),
     RaiseCounterLimit,
+    Topics(TopicsStep),
 }
 
 impl State {
@@ -59,7 +61,7 @@ impl State {
         } else if let Some(note) = self.triggers.due() {
             Step::ReviewTriggers(note)
         } else {
-            return None;
+            Step::Topics(self.urgent_topics_step()?)
         };
         Some(Chore(step))
     }
@@ -85,6 +87,7 @@ impl State {
             .or_else(|| self.interrupted_signals().map(|_| Step::InterruptSignals))
             .or_else(|| self.untidy_arena().map(Step::TidyArena))
             .or_else(|| is_due(self.next_expiry_us()).then_some(Step::Expire))
+            .or_else(|| self.long_topics_step(now).map(Step::Topics))
             .or_else(|| self.purgeable_queue().map(Step::Purge))
             .or_else(|| is_due(self.next_burial_us()).then_some(Step::ForgetTombstones))
             .or_else(|| {
@@ -98,8 +101,16 @@ impl State {
     pub fn next_deadline_us(&self) -> Option<u64> {
         let wait = self.connections.deadlines.first().map(|(at_us, _)| *at_us);
         let grace = self.connections.graces.first().map(|(at_us, _)| *at_us);
-        let soonest =
-            [wait, grace, self.next_expiry_us(), self.next_burial_us()].into_iter().flatten().min();
+        let soonest = [
+            wait,
+            grace,
+            self.next_expiry_us(),
+            self.next_burial_us(),
+            self.next_subscription_expiry_us(),
+        ]
+        .into_iter()
+        .flatten()
+        .min();
         soonest.filter(|_| self.progress.phase == Phase::Running)
     }
 
@@ -124,6 +135,11 @@ impl State {
             next = stalled.range((queue + 1, 0, 0)..).next();
         }
         None
+    }
+
+    /// Whether a chore makes a call's copies for subscribers.
+    pub fn fans_out(chore: Chore) -> bool {
+        matches!(chore.0, Step::Topics(TopicsStep::Fanout(_)))
     }
 
     /// The request that a chore carries on with, if that request can still be failed.
@@ -160,6 +176,7 @@ impl Turn<'_> {
             Step::TidyArena(arena) => self.tidy_arena(arena),
             Step::ForgetTombstones => self.forget_tombstones(),
             Step::EndGrace(slot) => self.end_grace(slot),
+            Step::Topics(step) => self.do_topics_step(step),
             Step::RaiseCounterLimit => self.raise_counter_limit(),
         }
     }

@@ -60,7 +60,7 @@ impl Turn<'_> {
 
 impl State {
     /// The quarter of its ID that the log shows, which is too little to resume it, and its slot.
-    fn connection_name(&self, slot: Slot) -> String {
+    pub(super) fn connection_name(&self, slot: Slot) -> String {
         format!("{}{slot:08X}", self.connection(slot).link.connection)
     }
 

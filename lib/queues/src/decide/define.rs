@@ -72,6 +72,7 @@ impl<'a> Turn<'a> {
                 return self.connection_command(caller, &command, after);
             }
             Command::Listener(command) => return self.listener_command(caller, &command, after),
+            Command::Topics(command) => return self.topics_command(caller, &command, after),
             Command::PingQueueManager => Err(Response::pinged()),
             Command::DefineObject { object_type, name, like, replace, changes } => {
                 self.define_object((object_type, &name), like.as_deref(), replace, &changes)

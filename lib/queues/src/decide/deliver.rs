@@ -1,12 +1,15 @@
 //! Handing over the message that a get has found.
 
+use content::Heading;
 use mqi::{GetOptions, MessageDescriptor, Reason};
 use protocol::controller::{
     DESCRIPTOR_BYTES, Delivery, Extent, FromController, Get, Operation, Presentation, Reply, Token,
 };
 use protocol::ids::ArenaId;
 use protocol::link::READ_AHEAD_BYTES;
+use protocol::message::Copied;
 use protocol::stored::Key;
+use protocol::topics::Label;
 use protocol::trigger::TriggerData;
 
 use super::Turn;
@@ -53,7 +56,7 @@ impl Turn<'_> {
     /// The body, or None while the journal reads it back.
     fn fetch(&mut self, wait: &Wait, slot: Slot) -> Result<Option<Extent>, Reason> {
         let message = self.state.message(slot);
-        if let Some(body) = self.state.space.locate(message.place, message.body_bytes) {
+        if let Some(body) = self.state.locate(message) {
             Ok(Some(body))
         } else if message.trigger().is_some() {
             Ok(Some(Extent { arena: ArenaId::JOURNAL, offset: 0, bytes: message.body_bytes }))
@@ -69,15 +72,16 @@ impl Turn<'_> {
     }
 
     fn pin(&self, slot: Slot, is_taken: bool) -> PinnedBody {
-        let Message { place, sequence, queue, .. } = *self.state.message(slot);
+        let message @ &Message { sequence, queue, .. } = self.state.message(slot);
         let ignore_loss = self.state.queues.slab[queue].route.ignore_loss;
         PinnedBody {
-            lease: place.lease,
+            lease: self.state.holder(message).place.lease,
             message: slot,
             sequence,
             is_taken,
             ignore_loss,
             kept_on_disk: false,
+            kept_copy: None,
         }
     }
 
@@ -164,7 +168,8 @@ impl Turn<'_> {
         let job = self.write(operations, report.map(|_| message.place.lease));
         answer.taken =
             self.state.connection(caller.slot).remote.as_ref().map(|_| self.stored(message));
-        answer.body = answer.body.map(|body| PinnedBody { kept_on_disk: true, ..body });
+        let kept_copy = message.copy().copied();
+        answer.body = answer.body.map(|body| PinnedBody { kept_on_disk: true, kept_copy, ..body });
         let then = AfterSync::Move { removed: Some(slot), published: [report, None] };
         self.set_call(caller, CallState::Syncing { job, then, answer });
     }
@@ -200,32 +205,51 @@ impl Turn<'_> {
     pub(super) fn delivery(&self, caller: Caller, get: &Get, slot: Slot, body: Extent) -> Delivery {
         let (state, options) = (self.state, get.options);
         let message = state.message(slot);
-        let Message { sequence, msg_id, correl_id, priority, persistent, backout_count, .. } =
-            *message;
-        let presentation = self.presentation(caller, get, message);
-        let hidden_bytes =
-            if presentation == Presentation::AsStored { 0 } else { message.property_bytes };
-        let envelope = message.envelope().copied().map(Box::new);
-        let header_bytes = envelope.as_ref().map_or(0, |envelope| envelope.header_bytes);
-        let header_bytes = message.trigger().map_or(header_bytes, |_| TriggerData::BYTES);
-        let own_bytes = u64::from(header_bytes + body.bytes - DESCRIPTOR_BYTES - hidden_bytes);
+        let label = message.copy().and_then(|copy| state.topics.sharing.label(copy));
+        let (stored, presentation) =
+            (self.as_stored(slot, body, label), self.presentation(caller, get, message));
+        let own_bytes = match presentation {
+            Presentation::AsStored => stored.data_bytes,
+            _ => body.bytes - DESCRIPTOR_BYTES - message.property_bytes,
+        };
         let first_segment = message
             .group()
-            .filter(|_| envelope.is_none())
+            .filter(|_| stored.envelope.is_none())
             .filter(|it| options.has(GetOptions::COMPLETE_MSG) && !it.ends_message());
         let later_bytes = first_segment.and_then(|first| state.bytes_after(message.queue, first));
-        let data_bytes = u32::try_from(own_bytes + later_bytes.unwrap_or(0)).unwrap_or(u32::MAX);
+        let data_bytes =
+            u32::try_from(u64::from(own_bytes) + later_bytes.unwrap_or(0)).unwrap_or(u32::MAX);
         Delivery {
             warning: match options.has(GetOptions::ACCEPT_TRUNCATED_MSG) {
                 _ if data_bytes <= get.buffer_bytes => Reason::NONE,
                 true => Reason::TRUNCATED_MSG_ACCEPTED,
                 false => Reason::TRUNCATED_MSG_FAILED,
             },
-            body,
             data_bytes,
-            has_properties: message.property_bytes > 0,
             presentation,
             has_more_segments: later_bytes.is_some(),
+            ..stored
+        }
+    }
+
+    /// The whole message, with every header that it has.
+    pub(super) fn as_stored(&self, slot: Slot, body: Extent, label: Option<Label>) -> Delivery {
+        let message = self.state.message(slot);
+        let Message { sequence, msg_id, correl_id, priority, persistent, backout_count, .. } =
+            *message;
+        let envelope = message.envelope().copied().map(Box::new);
+        let heading = label.as_ref().and_then(Label::properties).map(Heading::new);
+        let heading_bytes = heading.map_or(0, |heading| heading.added_bytes());
+        let header_bytes = envelope.as_ref().map_or(0, |envelope| envelope.header_bytes)
+            + u32::try_from(heading_bytes).expect("its texts are within their limit");
+        let header_bytes = message.trigger().map_or(header_bytes, |_| TriggerData::BYTES);
+        Delivery {
+            warning: Reason::NONE,
+            body,
+            data_bytes: header_bytes + body.bytes - DESCRIPTOR_BYTES,
+            has_properties: message.property_bytes > 0,
+            presentation: Presentation::AsStored,
+            has_more_segments: false,
             began_unit: false,
             token: Token { sequence, slot },
             trigger: message.trigger().cloned(),
@@ -236,15 +260,19 @@ impl Turn<'_> {
             backout_count,
             expiry: match message.expires_us {
                 NEVER => MessageDescriptor::EXPIRY_UNLIMITED,
-                at => (at - self.now.steady_us).div_ceil(TENTH_US).try_into().unwrap_or(i32::MAX),
+                at => (at.saturating_sub(self.now.steady_us).div_ceil(TENTH_US))
+                    .try_into()
+                    .unwrap_or(i32::MAX),
             },
             report: message.extras.as_ref().and_then(|extras| extras.report),
+            label: label.map(Box::new),
             envelope,
         }
     }
 
     fn presentation(&self, caller: Caller, get: &Get, message: &Message) -> Presentation {
-        if message.property_bytes == 0 || message.envelope().is_some() {
+        let has_heading = message.copy().is_some_and(|it| !it.has(Copied::WITHOUT_PROPERTIES));
+        if (message.property_bytes == 0 && !has_heading) || message.envelope().is_some() {
             return Presentation::AsStored;
         }
         let named = self.state.handles[&(caller.slot, get.handle)].named;

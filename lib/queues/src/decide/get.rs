@@ -22,9 +22,7 @@ type Examined = Option<(Sequence, bool)>;
 
 impl State {
     pub(super) fn is_lost(&self, message: &Message) -> bool {
-        !message.persistent
-            && message.trigger().is_none()
-            && self.space.locate(message.place, message.body_bytes).is_none()
+        !message.persistent && message.trigger().is_none() && self.locate(message).is_none()
     }
 
     /// The message that a get names by its token, or by its whole place in a group.

@@ -27,6 +27,9 @@ impl<'a> Turn<'a> {
         self.check_ending(options.has(OpenOptions::FAIL_IF_QUIESCING))?;
         let open_handles = state.connections.slab[caller.slot].handles;
         ensure(open_handles < state.limits.handles, Reason::HANDLE_NOT_AVAILABLE)?;
+        if let Some(handled) = self.open_aliased(caller, &open) {
+            return handled;
+        }
         if let Some((_, model)) = state.queues.named(open.queue)
             && model.object_type() == ObjectType::ModelQueue
             && open.queue_manager.is_none_or(|name| state.is_own_name(name))
@@ -111,13 +114,19 @@ impl<'a> Turn<'a> {
         let numbered = (caller.sync.0..)
             .filter_map(|number| u32::try_from(number % HANDLE_IDS + 1).ok().map(HandleId));
         (wanted.into_iter().chain(numbered))
+            .filter(|&id| !self.state.topics.handles.contains_key(&(caller.slot, id)))
             .find(|&id| !self.state.handles.contains_key(&(caller.slot, id)))
             .expect("MAXHANDS is below the number of ids")
     }
 
     pub(super) fn close(&mut self, caller: Caller, id: HandleId, options: CloseOptions) -> Handled {
         options.check()?;
+        if let Some(handled) = self.close_in_topics(caller, id, options) {
+            return handled;
+        }
         let handle = self.any_handle(caller, id)?;
+        let is_for_subscription = options.has(CloseOptions::KEEP_SUB | CloseOptions::REMOVE_SUB);
+        ensure(!is_for_subscription, Reason::OPTION_NOT_VALID_FOR_TYPE)?;
         let queue = &self.state.queues.slab[handle.named];
         let mut deletion = None;
         if options.has(CloseOptions::DELETE | CloseOptions::DELETE_PURGE)

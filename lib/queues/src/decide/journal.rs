@@ -1,7 +1,7 @@
 //! What the controller asks of the journal: writes, room, and bodies back.
 
 use mqi::Reason;
-use protocol::controller::{Again, BLOCK_BYTES, Job, Lane, Operation, Place};
+use protocol::controller::{Again, BLOCK_BYTES, Extent, Job, Lane, Operation, Place};
 use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId, Sequence};
 use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key};
 
@@ -84,7 +84,10 @@ impl<'a> Turn<'a> {
     }
 
     pub(super) fn stored(&self, message: &Message) -> Vec<u8> {
-        let queue_id = self.state.queues.slab[message.queue].definition.id;
+        let queue_id = match message.status {
+            Status::Original => stored::ORIGINAL,
+            _ => self.state.queues.slab[message.queue].definition.id,
+        };
         stored::message(message, queue_id, self.now)
     }
 
@@ -126,28 +129,50 @@ impl<'a> Turn<'a> {
         if state.queues.slab[wait.queue].contents.loads > 0 {
             return Ok(());
         }
-        let chosen = state.message(first);
-        let mut bytes = chosen.body_bytes;
-        let (mut messages, mut bodies) =
-            (vec![(first, chosen.sequence)], vec![(chosen.sequence, bytes)]);
+        let (chosen, loading) = (state.message(first), &state.topics.sharing.loading);
+        let (mut bytes, body) = (chosen.body_bytes, state.holder(chosen).sequence);
+        let mut moves = Moves { loading: Some(wait.queue), ..Moves::default() };
+        if loading.contains(&body) {
+            // Another subscriber's get has asked for it, and an empty job ends after that one.
+            let extent = Extent { arena: ArenaId::JOURNAL, offset: 0, bytes: 0 };
+            self.post(
+                Lane::Reads,
+                Entry { moves, ..Job::Load { extent, bodies: Vec::new() }.into() },
+            );
+            return Ok(());
+        }
+        moves.messages.push((first, chosen.sequence));
+        let mut bodies = vec![(body, bytes)];
         let wanted = (wait.get.msg_id, wait.get.correl_id);
         for (slot, next) in state.matching(wait.queue, wanted, chosen.rank().next()).take(2 * SLICE)
         {
-            if !next.persistent || state.space.locate(next.place, next.body_bytes).is_some() {
+            let body = (state.holder(next).sequence, next.body_bytes);
+            let is_coming =
+                loading.contains(&body.0) || (next.copy().is_some() && bodies.contains(&body));
+            if !next.persistent || is_coming || state.locate(next).is_some() {
                 continue;
             }
             if u64::from(bytes + next.body_bytes) > BLOCK_BYTES {
                 break;
             }
             bytes += next.body_bytes;
-            messages.push((slot, next.sequence));
-            bodies.push((next.sequence, next.body_bytes));
+            moves.messages.push((slot, next.sequence));
+            bodies.push(body);
         }
+        self.post_load(bodies, moves)
+    }
+
+    /// `moves` names the message that wants each body.
+    pub(super) fn post_load(
+        &mut self,
+        bodies: Vec<(Sequence, u32)>,
+        moves: Moves,
+    ) -> Result<(), Reason> {
+        let bytes = bodies.iter().map(|(_, bytes)| bytes).sum();
         let (lease, extent) = self
             .allocate(ArenaId::JOURNAL, bytes, Holder::Job)
             .ok_or(Reason::STORAGE_NOT_AVAILABLE)?;
         let job = Job::Load { extent, bodies };
-        let moves = Moves { messages, sources: Vec::new(), loading: Some(wait.queue) };
         self.post(Lane::Reads, Entry { job, lease: Some(lease), moves, publishes: None });
         Ok(())
     }
@@ -159,19 +184,17 @@ impl<'a> Turn<'a> {
             return;
         };
         let mut next_offset = 0;
-        for (&(slot, sequence), &(_, bytes)) in moves.messages.iter().zip(bodies) {
+        for (&(slot, sequence), &(body, bytes)) in moves.messages.iter().zip(bodies) {
             let place = Place { lease: *lease, offset: next_offset };
             next_offset += bytes;
-            let Some(message) = self.state.messages.still(slot, sequence) else { continue };
-            if !unreadable.contains(&sequence) {
-                self.record(Change::MessageState(
-                    slot,
-                    message.status,
-                    message.backout_count,
-                    place,
-                ));
+            let wanting = self.state.messages.still(slot, sequence);
+            if !unreadable.contains(&body) {
+                let original = self.state.topics.sharing.originals.get(&body).copied();
+                let Some(slot) = original.or(wanting.map(|_| slot)) else { continue };
+                let Message { status, backout_count, .. } = *self.state.message(slot);
+                self.record(Change::MessageState(slot, status, backout_count, place));
             } else if slot == moves.messages[0].0
-                && (message.status.is_visible() || message.status == Status::Locked)
+                && wanting.is_some_and(|it| it.status.is_visible() || it.status == Status::Locked)
             {
                 self.set_status(slot, Status::Unreadable);
             }

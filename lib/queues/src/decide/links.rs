@@ -244,6 +244,7 @@ impl Turn<'_> {
         } else if entry.handles > 0 {
             let handles = state.handles.range((slot, HandleId(0))..=(slot, HandleId(u32::MAX)));
             handles.take(SLICE).for_each(|(&(_, id), _)| self.close_handle(slot, id));
+            self.close_topic_handles(slot);
         } else {
             let id = entry.connection.link.connection;
             let tombstone = state.tombstones.entries.get(&id);

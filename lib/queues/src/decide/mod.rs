@@ -34,6 +34,7 @@ mod reports;
 mod routing;
 mod services;
 mod signals;
+mod topics;
 mod triggers;
 mod unit;
 
@@ -126,6 +127,9 @@ impl Turn<'_> {
             }
             ToController::Examined { link, sync, sequence, is_selected } => {
                 self.examined(from, link, sync, (sequence, is_selected));
+            }
+            ToController::Sifted { link, sync, question, original, verdicts } => {
+                self.sifted((from, link, sync), (question, original), verdicts);
             }
             ToController::Return { lease } => self.take_back(from, lease),
             ToController::Withdraw { request } => self.withdraw(from, request),

@@ -32,6 +32,7 @@ impl<'a> Turn<'a> {
             Namespace::Channel if edit.new.is_none() => self.before_deleting_channel(edit)?,
             Namespace::ClientChannel => self.rewrite_client_table(),
             Namespace::Listener if edit.new.is_none() => self.check_listener_stopped(edit.name)?,
+            Namespace::Topic => self.state.check_topic_object(edit)?,
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),
             Namespace::Service => self.check_service_edit(edit)?,
             _ => {}

@@ -28,6 +28,9 @@ impl Turn<'_> {
         if let Some((queue, manager)) = put.reply_to.and_then(|it| self.state.reply_to_alias(it)) {
             return Err(Again::ReplyingTo(queue, manager).into());
         }
+        if self.is_publication(caller, put) {
+            return self.put_to_topic(agent, caller, put);
+        }
         let route = self.route(caller, put)?;
         let Route { named, queue, .. } = route;
         let queues = &self.state.queues.slab;
@@ -63,47 +66,20 @@ impl Turn<'_> {
             self.find_room(u64::from(body_bytes) << u8::from(may_report))?;
             ArenaId::JOURNAL
         } else {
-            self.find_cache(queue)?
+            self.find_cache(queues[queue].route.cache)?
         };
         let (place, body) = self
             .written(agent, put.place, arena, body_bytes)
             .ok_or(Refusal::Again(Again::Into(arena)))?;
 
-        let priority = match put.priority {
-            MessageDescriptor::PRIORITY_AS_Q_DEF => defaults.default_priority,
-            stated => u8::try_from(stated).unwrap_or(MAX_PRIORITY).min(MAX_PRIORITY),
-        };
-        let sequence = Sequence(self.next_number());
-        let new_msg_id = put.msg_id.is_none() || put.options.has(PutOptions::NEW_MSG_ID);
-        let new_correl_id = put.options.has(PutOptions::NEW_CORREL_ID).then(|| self.next_number());
-        let mut message = Message {
-            sequence,
-            queue,
-            msg_id: if new_msg_id { self.unique_id(sequence.0) } else { put.msg_id },
-            correl_id: new_correl_id.map_or(put.correl_id, |number| self.unique_id(number)),
-            expires_us: u64::try_from(put.expiry)
-                .map_or(NEVER, |tenths| self.now.steady_us + tenths * TENTH_US),
-            place,
-            body_bytes,
-            property_bytes: put.property_bytes,
-            has_compatible_properties: put.has_compatible_properties,
-            backout_count: 0,
-            priority,
-            queued_priority: queues[queue].settings.queued_priority(priority),
-            persistent,
-            status: Status::Available,
-            extras: put.extras.clone(),
-        };
-        let too_high = put.priority > MAX_PRIORITY.into();
+        let mut message = self.new_message(put, queue, defaults.default_priority, persistent);
+        message.place = place;
         let (resolved, resolved_manager) =
             self.state.resolved_names(&route, put.options.has(PutOptions::RESOLVE_LOCAL_Q));
         let receipt = Receipt {
-            warning: if too_high { Reason::PRIORITY_EXCEEDS_MAXIMUM } else { Reason::NONE },
-            msg_id: message.msg_id,
-            correl_id: message.correl_id,
-            put_unix_ms: put.put_unix_ms,
             resolved: (named != queue || route.remote.is_some()).then_some(resolved),
             resolved_manager,
+            ..put_receipt(put, &message)
         };
         let header_bytes =
             if put.needs_extension { Envelope::EXTENDED_BYTES } else { Envelope::PLAIN_BYTES };
@@ -112,8 +88,42 @@ impl Turn<'_> {
         Ok(())
     }
 
-    fn find_cache(&mut self, queue: Slot) -> Result<ArenaId, Refusal> {
-        let instance = self.state.queues.slab[queue].route.cache;
+    /// It has yet to be given its place, and to be addressed.
+    pub(super) fn new_message(
+        &mut self,
+        put: &Put,
+        queue: Slot,
+        default_priority: u8,
+        persistent: bool,
+    ) -> Message {
+        let priority = match put.priority {
+            MessageDescriptor::PRIORITY_AS_Q_DEF => default_priority,
+            stated => u8::try_from(stated).unwrap_or(MAX_PRIORITY).min(MAX_PRIORITY),
+        };
+        let sequence = Sequence(self.next_number());
+        let new_msg_id = put.msg_id.is_none() || put.options.has(PutOptions::NEW_MSG_ID);
+        let new_correl_id = put.options.has(PutOptions::NEW_CORREL_ID).then(|| self.next_number());
+        Message {
+            sequence,
+            queue,
+            msg_id: if new_msg_id { self.unique_id(sequence.0) } else { put.msg_id },
+            correl_id: new_correl_id.map_or(put.correl_id, |number| self.unique_id(number)),
+            expires_us: u64::try_from(put.expiry)
+                .map_or(NEVER, |tenths| self.now.steady_us + tenths * TENTH_US),
+            place: Place::default(),
+            body_bytes: DESCRIPTOR_BYTES + put.data_bytes,
+            property_bytes: put.property_bytes,
+            has_compatible_properties: put.has_compatible_properties,
+            backout_count: 0,
+            priority,
+            queued_priority: priority,
+            persistent,
+            status: Status::Available,
+            extras: put.extras.clone(),
+        }
+    }
+
+    pub(super) fn find_cache(&mut self, instance: u16) -> Result<ArenaId, Refusal> {
         self.state.space.current(instance).ok_or_else(|| {
             self.decision.demands.push(Demand::Cache(instance));
             Refusal::Again(Again::Soon)
@@ -122,6 +132,7 @@ impl Turn<'_> {
 
     fn route(&mut self, caller: Caller, put: &Put) -> Result<Route, Refusal> {
         put.options.check()?;
+        ensure(!put.options.has(PutOptions::RETAIN), Reason::OPTIONS_ERROR)?;
         self.check_ending(put.options.has(PutOptions::FAIL_IF_QUIESCING))?;
         let route = match put.target {
             Target::Name(name) => self.resolve(Asker::Put1(caller), name, put.queue_manager)?,
@@ -158,7 +169,7 @@ impl Turn<'_> {
     }
 
     /// Where the body is, if the agent has written it into a lease of its own in `arena`.
-    fn written(
+    pub(super) fn written(
         &self,
         agent: ProcessId,
         place: Option<Place>,
@@ -230,5 +241,18 @@ impl Turn<'_> {
         }
         id.0[16..].copy_from_slice(&number.to_be_bytes());
         id
+    }
+}
+
+/// That of a put whose queue is the one that it named.
+pub(super) fn put_receipt(put: &Put, message: &Message) -> Receipt {
+    let too_high = put.priority > MAX_PRIORITY.into();
+    Receipt {
+        warning: if too_high { Reason::PRIORITY_EXCEEDS_MAXIMUM } else { Reason::NONE },
+        msg_id: message.msg_id,
+        correl_id: message.correl_id,
+        put_unix_ms: put.put_unix_ms,
+        resolved: None,
+        resolved_manager: None,
     }
 }

@@ -89,6 +89,7 @@ impl Turn<'_> {
                 let object = Box::new(stored::read_named_object(value)?);
                 self.record(Change::Object(number()?, Some(object)));
             }
+            Kind::Shared | Kind::Subscription => self.restore_topics(key.kind, number()?, value)?,
             Kind::Outcome => {
                 let outcome = Some(stored::read_outcome(value)?);
                 let tombstone = Tombstone {
@@ -124,6 +125,9 @@ impl Turn<'_> {
     }
 
     fn requeue(&mut self, slot: Slot, sequence: Sequence, stored: &Restored) {
+        if self.restores_apart(slot, sequence, stored) {
+            return;
+        }
         match self.state.queues.by_id.get(&stored.queue_id()) {
             Some(&queue) => {
                 let mut message = stored.message(sequence, queue, self.now);

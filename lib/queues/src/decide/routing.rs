@@ -80,6 +80,13 @@ impl Turn<'_> {
         if object.object_type() != ObjectType::AliasQueue {
             return self.resolve_object(asker, named, Reason::Q_TYPE_ERROR);
         }
+        if object.is_topic_alias() {
+            // It is opened as a queue only to inquire about it or set it.
+            let reads = |it: OpenOptions| it.is_input() || it.has(OpenOptions::BROWSE);
+            let inspects = matches!(asker, Asker::Open(_, options) if !reads(options));
+            ensure(inspects, Reason::ALIAS_BASE_Q_TYPE_ERROR)?;
+            return Ok(Route::local(named));
+        }
         let target = object.settings.target.ok_or(Reason::UNKNOWN_ALIAS_BASE_Q)?;
         let base = queues.named(target).map(|(slot, _)| slot);
         if let Some(route) = self.cluster_queue(asker, target, base)? {

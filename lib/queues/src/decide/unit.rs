@@ -92,6 +92,7 @@ impl Turn<'_> {
         let caller = self.last_caller(slot);
         match *then {
             AfterSync::Commit => return self.settle(caller, Verdict::Commit),
+            AfterSync::Fanout => return self.fanout_synced(slot),
             AfterSync::NextCall => return self.invite_next_call(caller),
             AfterSync::Move { removed, published } => {
                 removed.into_iter().for_each(|message| self.record(Change::Message(message, None)));

@@ -8,6 +8,7 @@ use protocol::controller::{Application, AsyncTally, Get, Reply};
 use protocol::ids::{
     ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
+use protocol::message::Copied;
 use protocol::network::Remote;
 use security::Identity;
 use serde::{Deserialize, Serialize};
@@ -68,6 +69,8 @@ pub enum CallState {
     /// A long unit of work is being released.
     Settling(Verdict),
     Closing,
+    /// It is making copies for subscribers, and its fan-out says how far it has got.
+    FanningOut,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +99,8 @@ pub struct PinnedBody {
     pub ignore_loss: bool,
     /// The message has left the journal, but its body stays there too.
     pub kept_on_disk: bool,
+    /// What a copy that is kept so refers to.
+    pub kept_copy: Option<Copied>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,6 +112,7 @@ pub enum AfterSync {
     Commit,
     /// The call was an asynchronous put, and the next one has been kept waiting.
     NextCall,
+    Fanout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -264,6 +270,9 @@ impl State {
             CallState::Answered(answer) | CallState::Syncing { answer, .. } => {
                 if let Some(body) = answer.body {
                     self.space.index_pin(body.lease, indexing);
+                    body.kept_copy
+                        .iter()
+                        .for_each(|it| self.topics.sharing.refer_like(it, indexing));
                 }
             }
             CallState::Examining(_, body) => self.space.index_pin(body.lease, indexing),
@@ -289,6 +298,7 @@ impl State {
             CallState::Staging(_) | CallState::Settling(_) | CallState::Closing => {
                 indexing.member(working, slot);
             }
+            CallState::FanningOut => {}
             _ if connection.abandoned => indexing.member(working, slot),
             _ => {}
         }

@@ -127,5 +127,6 @@ impl State {
             indexing.member(&mut users.scanning, key);
         }
         indexing.count(&mut self.connections.slab[key.0].handles, 1_u64);
+        self.index_managed_queue(handle.queue);
     }
 }

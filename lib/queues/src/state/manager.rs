@@ -89,7 +89,7 @@ impl State {
         let calls_are_over = match self.progress.ending {
             None => false,
             Some(EndMode::Controlled) => self.connections.awaited == self.listener_owners(),
-            Some(_) => self.connections.are_at_rest(),
+            Some(_) => self.connections.are_at_rest() && self.topics.fanouts.entries.is_empty(),
         };
         calls_are_over && self.outbox.lane(Lane::Writes).next().is_none()
     }

@@ -51,6 +51,10 @@ pub enum Status {
     /// Outside syncpoint, and waiting for the journal.
     SyncingPut,
     SyncingGet,
+    /// A publication's body, on no queue.
+    Original,
+    /// Held until this connection's call has made all its copies.
+    CopiedBy(Slot),
 }
 
 impl Status {
@@ -234,6 +238,9 @@ impl State {
 
     fn index_message(&mut self, slot: Slot, indexing: Indexing) {
         self.space.index_body(slot, &self.messages.slab[slot].message, indexing);
+        if let Some(copy) = self.messages.slab[slot].message.copy() {
+            self.topics.sharing.refer_like(copy, indexing);
+        }
         self.index_status(slot, indexing);
         if self.message(slot).status.is_visible() {
             self.index_order(slot, indexing);
@@ -241,7 +248,11 @@ impl State {
     }
 
     fn index_status(&mut self, slot: Slot, indexing: Indexing) {
-        let Message { status, queue, persistent, queued_priority, .. } = *self.message(slot);
+        let Message { status, queue, persistent, queued_priority, sequence, .. } =
+            *self.message(slot);
+        if status == Status::Original {
+            return self.topics.sharing.index_original(sequence, slot, indexing);
+        }
         let contents = &mut self.queues.slab[queue].contents;
         let is_taken = matches!(status, Status::GotBy(_) | Status::SyncingGet);
         indexing.count(&mut contents.depth, !is_taken);
@@ -250,6 +261,9 @@ impl State {
         indexing.count(&mut contents.uncommitted, !status.is_visible() && status != Status::Locked);
         match status {
             Status::Fresh => indexing.member(&mut self.messages.fresh, slot),
+            Status::CopiedBy(connection) => {
+                indexing.member(&mut self.topics.fanouts.held, (connection, slot));
+            }
             Status::PutBy(connection) | Status::GotBy(connection) => {
                 let is_persistent_put = persistent && !is_taken;
                 indexing.count(&mut self.messages.uncommitted_persistent_puts, is_persistent_put);
@@ -270,6 +284,7 @@ impl State {
         let Message { queue, msg_id, correl_id, expires_us, .. } = *self.message(slot);
         let (contents, slab) = (&mut self.queues.slab[queue].contents, &mut self.messages.slab);
         index(&mut contents.by_rank, slab, (slot, indexing));
+        self.topics.sharing.index_retained(slot, &slab[slot].message, indexing);
         if let Some(group) = slab[slot].message.group() {
             indexing.member(&mut contents.by_group, (group.id, (group.number, group.offset), slot));
         }

@@ -20,6 +20,7 @@ pub mod services;
 pub mod signal;
 pub mod space;
 pub mod tombstone;
+pub mod topics;
 pub mod trigger;
 
 use std::collections::BTreeMap;
@@ -44,6 +45,7 @@ use self::services::Services;
 use self::signal::{Signal, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
 use self::tombstone::{Tombstone, Tombstones};
+use self::topics::{Topics, TopicsChange, TopicsKey};
 use self::trigger::{Mark, Note, Triggers};
 use crate::slab::Slot;
 
@@ -67,6 +69,7 @@ pub struct State {
     pub(crate) objects: Objects,
     pub(crate) connections: Connections,
     pub(crate) handles: BTreeMap<HandleKey, Handle>,
+    pub(crate) topics: Topics,
     pub(crate) signals: Signals,
     pub(crate) messages: Messages,
     pub(crate) outbox: Outbox,
@@ -100,6 +103,7 @@ pub(crate) enum Change {
     Cursor(HandleKey, Option<Cursor>),
     Scan(HandleKey, Scan),
     Fired(HandleKey, SyncId, Reason),
+    Topics(TopicsChange),
     Signal(HandleKey, Option<Signal>),
     Message(Slot, Option<Message>),
     /// The parts of a message that change while it is queued.
@@ -126,6 +130,7 @@ pub enum Key {
     Object(u64),
     Connection(Slot),
     Handle(HandleKey),
+    Topics(TopicsKey),
     Signal(HandleKey),
     Message(Slot),
     Job((Lane, JobNumber)),
@@ -153,6 +158,7 @@ impl Record {
             Change::Cursor(key, _) | Change::Scan(key, _) | Change::Fired(key, ..) => {
                 Key::Handle(key)
             }
+            Change::Topics(ref change) => Key::Topics(change.key()),
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
@@ -184,6 +190,7 @@ impl State {
                 self.queues.set(slot, definition, self.routing.as_ref());
                 self.index_triggering(slot, Indexing::Add);
                 self.index_inhibition(slot);
+                self.index_managed_queue(slot);
             }
             Change::TriggerNote(key, mark) => self.set_trigger_note(key, mark),
             Change::Object(id, object) => self.set_object(id, object.map(|object| *object)),
@@ -195,13 +202,16 @@ impl State {
             Change::Fired(key, sync, reason) => {
                 self.handles.entry(key).and_modify(|handle| handle.fired = Some((sync, reason)));
             }
+            Change::Topics(change) => self.apply_to_topics(change),
             Change::Signal(key, signal) => self.set_signal(key, signal),
             Change::Message(slot, message) => self.set_message(slot, message),
             Change::MessageState(slot, status, backout_count, place) => {
                 self.update_message(slot, status, backout_count, place);
             }
             Change::Job(lane, number, entry) => self.set_job((lane, number), entry),
-            Change::Tombstone(id, tombstone) => self.tombstones.set(id, tombstone),
+            Change::Tombstone(id, tombstone) => {
+                self.tombstones.set(id, tombstone, &mut self.topics.sharing)
+            }
         }
     }
 
@@ -265,6 +275,13 @@ impl State {
                 let ((slot, id), handle) =
                     first(&self.handles, start!(Handle, Default::default())?)?;
                 Some(Change::Handle(slot, id, Some(handle.clone())))
+            })
+            .or_else(|| {
+                let after = match start!(Topics, TopicsKey::Shared(0))? {
+                    Excluded(key) => Some(key),
+                    _ => None,
+                };
+                self.topics.entry_after(after).map(Change::Topics)
             })
             .or_else(|| {
                 let (key, signal) =

@@ -94,6 +94,7 @@ impl State {
     #[allow(unused_variables, clippy::match_single_binding, clippy::single_match)]
     fn index_object(&mut self, name: &str, attributes: &Attributes, indexing: Indexing) {
         match attributes.object_type().namespace() {
+            Namespace::Topic => self.topics.index_object(name, attributes, indexing),
             _ => {}
         }
     }

@@ -113,6 +113,10 @@ impl State {
                 let bytes: u64 = operations.iter().map(disk_bytes).sum();
                 indexing.count(&mut self.outbox.write_bytes, bytes);
             }
+            Job::Load { bodies, .. } => {
+                let loading = &mut self.topics.sharing.loading;
+                bodies.iter().for_each(|&(sequence, _)| indexing.member(loading, sequence));
+            }
             Job::Reserve { .. } => indexing.count(&mut self.outbox.reservations, 1_u64),
             _ => {}
         }

@@ -7,6 +7,8 @@ use protocol::ids::{ConnectionId, JobNumber, Sequence, SyncId};
 use serde::{Deserialize, Serialize};
 
 use super::Indexing;
+use super::topics::shared::Sharing;
+use crate::stored;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tombstone {
@@ -36,20 +38,33 @@ pub struct Tombstones {
 }
 
 impl Tombstones {
-    pub(super) fn set(&mut self, id: ConnectionId, tombstone: Option<Tombstone>) {
+    pub(super) fn set(
+        &mut self,
+        id: ConnectionId,
+        tombstone: Option<Tombstone>,
+        sharing: &mut Sharing,
+    ) {
         if let Some(old) = self.entries.remove(&id) {
-            self.index(id, &old, Indexing::Remove);
+            self.index(id, &old, Indexing::Remove, sharing);
         }
         if let Some(tombstone) = tombstone {
-            self.index(id, &tombstone, Indexing::Add);
+            self.index(id, &tombstone, Indexing::Add, sharing);
             self.entries.insert(id, tombstone);
         }
     }
 
-    fn index(&mut self, id: ConnectionId, tombstone: &Tombstone, indexing: Indexing) {
+    fn index(
+        &mut self,
+        id: ConnectionId,
+        tombstone: &Tombstone,
+        indexing: Indexing,
+        sharing: &mut Sharing,
+    ) {
         indexing.member(&mut self.by_expiry, (tombstone.expires_us, id));
-        if let Some((_, Outcome::Took(sequence, _))) = tombstone.outcome {
+        if let Some((_, Outcome::Took(sequence, ref message))) = tombstone.outcome {
             indexing.member(&mut self.kept_bodies, sequence);
+            let copy = stored::read_message(message).ok().and_then(|message| message.copy());
+            copy.iter().for_each(|copy| sharing.refer_like(copy, indexing));
         }
     }
 }
