@@ -8,6 +8,7 @@ use ipc::{Region, Yielder};
 use nix::sys::epoll::{EpollEvent, EpollFlags};
 use process::{BEAT, Member, Notice, Port, Report, Sleeper};
 use protocol::controller::{FromController, ToController};
+use users::DirectoryWatch;
 
 use crate::bodies::Bodies;
 use crate::callers::Done;
@@ -34,6 +35,7 @@ pub struct Agent {
     pub last_token: u64,
     pub errands: Errands<Done>,
     pub errands_out: usize,
+    pub directory: DirectoryWatch,
     bodies: Bodies,
     epoch: u64,
     stop_by: Option<Instant>,
@@ -53,6 +55,7 @@ impl Agent {
             links: Vec::new(),
             last_token: ERRANDS,
             errands_out: 0,
+            directory: DirectoryWatch::default(),
             stop_by: None,
             complaints_paid_at: Instant::now(),
             member,
@@ -113,6 +116,8 @@ impl Agent {
         let mut was_busy = std::mem::replace(&mut self.epoch, epoch) != epoch;
         if was_busy {
             self.bodies.ask_again(&mut self.port);
+            self.directory = DirectoryWatch::default();
+            self.share_directory();
             for link in &self.links {
                 link.resend(&mut self.port);
                 link.ask_for_notifications(&mut self.port);

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ipc::{Duplex, socket};
 use mqi::Reason;
@@ -13,12 +13,16 @@ use protocol::controller::ToController;
 use protocol::ids::ConnectionId;
 use protocol::link::Welcome;
 use protocol::network::{ADMISSION_TIME, Arrival, Remote};
+use ring::rand::{self, SystemRandom};
 use zerocopy::IntoBytes;
 
 use crate::agent::Agent;
 use crate::carrier::{Carrier, Fault};
 use crate::link::Link;
 use crate::peer::{Attaching, Peer, Probation};
+
+/// A client that takes longer to attach loses only the link, and makes another.
+const STRANGER_TIME: Duration = Duration::from_secs(1);
 
 /// What an errand comes back with.
 pub enum Done {
@@ -32,11 +36,13 @@ impl Agent {
     pub fn welcome_local(&mut self, connection: ConnectionId, socket: OwnedFd) -> io::Result<()> {
         let socket::Peer { pid, uid, .. } = socket::peer(&socket)?;
         let duplex = Duplex::serve(socket, Welcome::new(Reason::NONE).as_bytes())?;
+        let ends = Instant::now() + STRANGER_TIME;
+        let probation = connection.stranger().map(|_| Probation { _ticket: None, ends });
         let is_worker = self.member.board().is_worker(pid);
         self.add_link(
             Carrier::Shared(duplex),
             Peer::Local { connection, pid, uid, is_worker },
-            None,
+            probation,
         )
     }
 
@@ -46,7 +52,7 @@ impl Agent {
         socket: OwnedFd,
         ticket: OwnedFd,
     ) -> io::Result<()> {
-        let probation = Probation { _ticket: ticket, ends: Instant::now() + ADMISSION_TIME };
+        let probation = Probation { _ticket: Some(ticket), ends: Instant::now() + ADMISSION_TIME };
         let is_slow = arrival.tls.is_some();
         let accept = move || {
             let wire = Wire::accept(socket, arrival.tls.as_ref(), probation.ends);
@@ -57,11 +63,22 @@ impl Agent {
 
     /// Passes a link's attach on, once its password has been checked.
     pub fn attach(&mut self, index: usize, attaching: Attaching) -> Result<(), Fault> {
+        self.share_directory();
         let (token, folder) = (self.links[index].token, self.member.folder().clone());
         let is_slow = attaching.is_slow(geteuid().as_raw());
         let check = move || Done::Attach(token, attaching.message(&folder));
         let started = if is_slow { self.start_errand(check) } else { self.finish(check()) };
         started.map_err(|_| Fault::Closed)
+    }
+
+    /// Tells the controller who is in which group, if that may have changed.
+    pub fn share_directory(&mut self) {
+        let news = self.directory.news(self.member.folder(), ipc::clock::monotonic_us());
+        let Some((directory, trouble)) = news else { return };
+        trouble.inspect(|trouble| tracing::warn!("{trouble}"));
+        let secret =
+            rand::generate(&SystemRandom::new()).expect("Linux has random numbers").expose();
+        self.port.send(&ToController::Directory { directory, secret });
     }
 
     /// It takes a link's place until it is done, so callers that hang up cannot pile errands up.

@@ -13,6 +13,7 @@ mod link;
 mod peer;
 mod replies;
 mod requests;
+mod seals;
 mod topics;
 
 use std::process::ExitCode;

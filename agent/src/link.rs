@@ -4,9 +4,10 @@ mod attaching;
 mod over_tcp;
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use content::Selector;
-use mqi::{Context, Text};
+use mqi::{Context, Reason, Text};
 use process::{Port, fault};
 use protocol::controller::{Again, Call, Delivery, Grant, Reply, Target, ToController};
 use protocol::ids::{ArenaId, LinkId, SyncId};
@@ -17,6 +18,7 @@ use crate::bodies::{Bodies, Placing, Size};
 use crate::carrier::{Carrier, Fault};
 use crate::peer::{Attaching, Peer, Probation};
 use crate::replies::{self, Frames};
+use crate::seals::Sealer;
 use crate::{requests, topics};
 
 /// A buffer that a long message has grown past this is given back.
@@ -28,6 +30,8 @@ enum Stage {
     /// Its attach is with an errand.
     Checking,
     Attaching(ToController),
+    /// FAILDLAY holds the refusal back until then.
+    Refusing(Reason, Instant),
     Idle,
     Calling(Call),
     /// It closes once its output has been written.
@@ -53,6 +57,7 @@ pub struct Link {
     /// The get in hand has had its buffer cut to that.
     is_buffer_cut: bool,
     context: Context,
+    sealer: Option<Sealer>,
     stage: Stage,
     held: Option<Held>,
     sync: SyncId,
@@ -85,6 +90,7 @@ impl Link {
             message_bytes: u32::MAX,
             is_buffer_cut: false,
             context: Context { queue_manager, ..Context::new_zeroed() },
+            sealer: None,
             stage: Stage::New,
             held: None,
             sync: SyncId::default(),
@@ -179,7 +185,11 @@ impl Link {
                 Stage::Calling(Call::Invalid(self.refuse_length(bytes)))
             }
             _ => {
-                let call = requests::read(kind, payload, &self.context).ok_or(Fault::Rubbish)?;
+                let mut call =
+                    requests::read(kind, payload, &self.context).ok_or(Fault::Rubbish)?;
+                if let (Call::Put(put), Some(sealer)) = (&mut call, &self.sealer) {
+                    put.refusal = put.refusal.or_else(|| sealer.refusal(put.options, payload));
+                }
                 Stage::Calling(self.fit_to_channel(call))
             }
         };
@@ -232,7 +242,10 @@ impl Link {
     }
 
     fn frames(&mut self) -> Frames<'_> {
-        Frames { output: &mut self.output, sync: self.sync, context: &self.context }
+        let is_browse = matches!(&self.stage,
+            Stage::Calling(Call::Get(get) | Call::ReadAhead(get)) if get.options.is_browse());
+        let sealer = self.sealer.as_ref().filter(|_| !is_browse);
+        Frames { output: &mut self.output, sync: self.sync, context: &self.context, sealer }
     }
 
     pub fn replied(&mut self, sync: SyncId, reply: &Reply, port: &mut Port, bodies: &mut Bodies) {

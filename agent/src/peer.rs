@@ -30,8 +30,9 @@ pub enum Peer {
 }
 
 /// A TCP caller's place among those that the listener has passed on, until it is admitted.
+/// A local user other than the owner has no ticket, and is on probation until it attaches.
 pub struct Probation {
-    pub _ticket: OwnedFd,
+    pub _ticket: Option<OwnedFd>,
     pub ends: Instant,
 }
 
@@ -48,10 +49,15 @@ pub struct Attaching {
 impl Attaching {
     /// None if no client library would send this.
     pub fn read(payload: &[u8], unanswered: SyncId, peer: &Peer) -> Option<Self> {
-        let (attach, mut rest) = Attach::read_from_prefix(payload).ok()?;
+        let (mut attach, mut rest) = Attach::read_from_prefix(payload).ok()?;
         let [own_user, user, password] = attach.text_bytes.map(|bytes| {
             rest.split_off(..bytes as usize).filter(|text| text.len() <= MAX_CREDENTIAL_BYTES)
         });
+        if let Peer::Local { connection, .. } = peer
+            && let Some(uid) = connection.stranger()
+        {
+            attach.connection = attach.connection.of_stranger(uid);
+        }
         let is_greeted = match peer {
             Peer::Local { connection, .. } => *connection == attach.connection,
             Peer::Remote { .. } => true,

@@ -13,6 +13,7 @@ use protocol::message::Envelope;
 use zerocopy::{FromZeros, IntoBytes};
 
 use crate::bodies::Bodies;
+use crate::seals::Sealer;
 use crate::topics;
 
 /// Where a reply goes.
@@ -20,6 +21,8 @@ pub struct Frames<'a> {
     pub output: &'a mut Vec<u8>,
     pub sync: SyncId,
     pub context: &'a Context,
+    /// For messages whose context the client may pass on.
+    pub sealer: Option<&'a Sealer>,
 }
 
 impl Frames<'_> {
@@ -170,6 +173,7 @@ impl Frames<'_> {
                 | flag(got.presentation == Presentation::Apart, link::Got::DETACH_PROPERTIES)
                 | flag(got.has_more_segments, link::Got::HAS_MORE_SEGMENTS)
                 | flag(got.began_unit, link::Got::BEGAN_UNIT),
+            seal: self.sealer.map(|sealer| sealer.seal(&descriptor)).unwrap_or_default(),
             descriptor,
         };
         self.start(Kind::GOT, fixed.as_bytes(), header.len() + sent_bytes);

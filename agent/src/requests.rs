@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use content::{Extension, Selector, Transit};
 use libmqm_sys as mq;
-use mqi::{Context, MessageDescriptor, QueueManagerName, QueueName, Reason, Text};
+use mqi::{
+    Context, MessageDescriptor, OpenOptions, PutOptions, QueueManagerName, QueueName, Reason, Text,
+};
 use protocol::attribute_list::{self, ITEMS_MAX};
 use protocol::controller::{Call, Get, GroupMatch, Open, Put, Target, Token};
 use protocol::ids::{HandleId, Sequence};
@@ -113,6 +115,8 @@ fn open(request: &link::Open, selector: &str) -> Result<Open, Reason> {
         options: request.options,
         dynamic_name: request.dynamic_name.to_string(),
         selector: selector.map(str::to_owned),
+        alternate_user: (request.options.has(OpenOptions::ALTERNATE_USER_AUTHORITY))
+            .then(|| request.alternate_user.to_string().into()),
     })
 }
 
@@ -144,7 +148,8 @@ fn get(request: &link::Get) -> Get {
 }
 
 fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> {
-    let link::Put { handle, options, queue, queue_manager, descriptor } = request;
+    let link::Put { handle, options, queue, queue_manager, alternate_user, descriptor, .. } =
+        request;
     let target = match *handle {
         HandleId(0) => Target::Name(queue_name(queue).ok()?),
         handle => Target::Handle(handle),
@@ -166,6 +171,8 @@ fn put(request: &mut link::Put, data: &[u8], context: &Context) -> Option<Call> 
     }
     Some(Call::Put(Put {
         target,
+        alternate_user: (options.has(PutOptions::ALTERNATE_USER_AUTHORITY))
+            .then(|| alternate_user.to_string().into()),
         queue_manager: queue_manager_name(queue_manager).ok()?,
         reply_to,
         needs_extension: Extension::is_needed(descriptor),
@@ -200,7 +207,8 @@ fn extras(
     // A message that is on its way, or is dead, neither arrives nor is delivered.
     let is_wrapped = [Transit::FORMAT, Transit::DEAD_FORMAT].contains(&descriptor.format);
     let unearned = mq::MQRO_COA_WITH_FULL_DATA | mq::MQRO_COD_WITH_FULL_DATA;
-    let wanted_reports = descriptor.wants_report().then_some(WantedReports {
+    let wants_any = descriptor.wants_report() || descriptor.report & mq::MQRO_EXCEPTION != 0;
+    let wanted_reports = wants_any.then_some(WantedReports {
         options: if is_wrapped { descriptor.report & !unearned } else { descriptor.report },
         header_bytes: measure.header_bytes,
         reply_to: descriptor.reply_to_q,

@@ -2,7 +2,7 @@
 
 use content::{Heading, Selector};
 use ipc::Region;
-use mqi::{MessageDescriptor, Reason, Text};
+use mqi::{MessageDescriptor, OpenOptions, Reason, Text};
 use protocol::controller::{Call, Delivery, OpenTopic};
 use protocol::link;
 use protocol::message::Copied;
@@ -10,10 +10,12 @@ use protocol::topics::{Identity, Label, Subscription};
 use zerocopy::FromBytes;
 
 pub fn open(payload: &[u8]) -> Option<Call> {
-    let (link::OpenTopic { options, object }, string) =
+    let (link::OpenTopic { options, object, alternate_user }, string) =
         FromBytes::read_from_prefix(payload).ok()?;
     let (object, string) = (object.to_string(), str::from_utf8(string).ok()?.to_owned());
-    Some(Call::OpenTopic(OpenTopic { object, string, options }))
+    let alternate_user = (options.has(OpenOptions::ALTERNATE_USER_AUTHORITY))
+        .then(|| alternate_user.to_string().into());
+    Some(Call::OpenTopic(OpenTopic { object, string, options, alternate_user }))
 }
 
 pub fn subscribe(payload: &[u8]) -> Option<Call> {

@@ -50,6 +50,8 @@ impl<'a> HomeChange<'a> {
             let path = self.home.default_file();
             fs::remove_file(&path).map_err(Failure::of_step("remove", &path))?;
         }
+        // Only a run that was killed leaves it.
+        let _ = fs::remove_file(folder.public_socket());
         self.rename(folder.path(), self.aside(folder)?.path())?;
         self.clear()
     }

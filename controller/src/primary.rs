@@ -1,11 +1,11 @@
 //! The primary's loop.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ipc::Yielder;
 use pair::Primary;
 use process::board::Milestone;
-use process::{BEAT, Board, Failure, Heartbeat, Report, fault};
+use process::{Allowance, BEAT, Board, Failure, Heartbeat, Report, fault};
 use protocol::controller::{Call, Leftover, ToController};
 use protocol::ids::{ConnectionId, ProcessId, SyncId};
 use queues::{Chore, Courier, Decision, Input, Now, Phase, State};
@@ -18,6 +18,8 @@ const PORT_MESSAGES: usize = 32;
 const URGENT_CHORES: usize = 16;
 /// Nobody says when a full ring has room again.
 const BACKED_UP_SLEEP: Duration = Duration::from_millis(1);
+const DENIALS_LOGGED: u32 = 100;
+const DENIAL_PERIOD: Duration = Duration::from_secs(10);
 
 type Request = (ConnectionId, SyncId);
 
@@ -28,6 +30,7 @@ pub struct Controller {
     heartbeat: Heartbeat,
     courier: Courier,
     decision: Decision,
+    denials: Allowance,
     now: Now,
 }
 
@@ -40,6 +43,7 @@ impl Controller {
             ties,
             courier: Courier::default(),
             decision: Decision::default(),
+            denials: Allowance::new(DENIALS_LOGGED, DENIAL_PERIOD),
             now: now(),
         }
     }
@@ -186,6 +190,13 @@ impl Controller {
             self.ties.switchboard.send(to, &message);
         }
         self.decision.warnings.drain(..).for_each(|warning| tracing::warn!("{warning}"));
+        for denial in self.decision.denials.drain(..) {
+            match self.denials.count(Instant::now()) {
+                None => {}
+                Some(0) => tracing::warn!("{denial}"),
+                Some(left_out) => tracing::warn!("(after {left_out} refusals not logged) {denial}"),
+            }
+        }
     }
 
     /// True if the supervisor has just asked for an end.

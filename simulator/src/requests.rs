@@ -100,6 +100,7 @@ impl Request {
             Self::Open(queue) => Call::Open(controller::Open {
                 queue: name(queue),
                 queue_manager: None,
+                alternate_user: None,
                 options: OpenOptions::INPUT_SHARED | OpenOptions::BROWSE | OpenOptions::OUTPUT,
                 dynamic_name: String::new(),
                 selector: None,
@@ -137,6 +138,7 @@ impl Put {
             target: self.handle.map_or_else(|| Target::Name(name(self.queue)), Target::Handle),
             queue_manager: None,
             reply_to: None,
+            alternate_user: None,
             needs_extension: false,
             options: if self.syncpoint { PutOptions::SYNCPOINT } else { PutOptions::NO_SYNCPOINT },
             priority: self.priority.into(),

@@ -29,6 +29,7 @@ mod restart;
 mod run;
 mod scribe;
 mod state;
+mod strangers;
 mod table;
 
 use std::env;

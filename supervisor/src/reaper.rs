@@ -34,6 +34,7 @@ use crate::restart::{FAILURES_MAX, PROBATION, Streak, Verdict};
 use crate::run::Run;
 use crate::scribe::Scribe;
 use crate::state::Change;
+use crate::strangers;
 use crate::{freezing, launch, limits};
 
 // The exit codes of IBM's `strmqm`.
@@ -94,11 +95,12 @@ fn start() -> Result<(), Refusal> {
         frozen_settings: frozen.region,
         folder,
     };
+    strangers::open_door(&run.folder);
     // This is what stays if the whole run is killed.
     scribe.record_ending(RunState::EndedUnexpectedly, None);
 
     let (state, cause) = Reaper { run: &run, home, signals }.keep_supervisors();
-    let _ = fs::remove_file(path);
+    strangers::remove_sockets(&run.folder);
     scribe.record_ending(state, cause.clone());
     cause.map_or(Ok(()), |cause| Err(Refusal(EXIT_UNEXPECTED, format!("{name} ended: {cause}"))))
 }

@@ -76,6 +76,7 @@ impl Rogue {
         self.send(
             Kind::OPEN,
             link::Open {
+                alternate_user: mqi::Text::BLANK,
                 options,
                 queue: Text::truncating(QUEUE),
                 queue_manager: Text::BLANK,

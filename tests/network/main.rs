@@ -5,4 +5,5 @@ mod control;
 mod fixture;
 mod listener;
 mod run;
+mod security;
 mod subscribers;

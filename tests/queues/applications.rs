@@ -123,10 +123,10 @@ fn another_user_is_refused_with_2035() -> io::Result<()> {
     let mut complaint = || String::from_utf8(stranger.output().unwrap().stderr).unwrap();
     assert!(complaint().contains("2035"));
 
-    // The supervisor does not rely on the files' modes.
+    // The queue manager does not rely on the files' modes.
     set_mode(folder, 0o755);
     set_mode(&manager.folder().socket(), 0o777);
     assert!(complaint().contains("2035"));
-    eventually("the refusal to be logged", || manager.log().contains("user 65534 does not own"));
+    eventually("the refusal to be logged", || manager.log().contains("CONNECT is needed"));
     Ok(())
 }

@@ -1,17 +1,19 @@
 //! A link's first frame, and its answer.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mqi::{Reason, Text};
 use process::Port;
 use protocol::controller::{Attachment, ToController};
 use protocol::link::{Attached, Kind};
+use protocol::network::ADMISSION_TIME;
 use zerocopy::IntoBytes;
 
 use super::{Held, Link, Stage};
 use crate::bodies::Bodies;
 use crate::carrier::Carrier;
 use crate::peer::{Attaching, Peer};
+use crate::seals::Sealer;
 
 impl Link {
     pub(super) fn begin_attaching(&mut self, attaching: &Attaching) {
@@ -24,6 +26,9 @@ impl Link {
             if *heartbeat_s > 0 {
                 *heartbeat_s = attach.heartbeat_s.max(*heartbeat_s);
             }
+        }
+        if matches!(self.peer, Peer::Local { .. }) {
+            self.probation = None;
         }
         // It held a password.
         self.input.fill(0);
@@ -41,7 +46,7 @@ impl Link {
 
     pub fn attached(&mut self, result: Attachment, port: &mut Port, bodies: &mut Bodies) {
         match (result, &self.stage) {
-            (_, Stage::New | Stage::Checking | Stage::Over) => {}
+            (_, Stage::New | Stage::Checking | Stage::Refusing(..) | Stage::Over) => {}
             // Its client makes another link, and so learns what became of its request.
             (Attachment::Refused(Reason::CONNECTION_BROKEN), Stage::Idle | Stage::Calling(_))
                 if self.carrier.is_tcp() =>
@@ -53,8 +58,13 @@ impl Link {
                 self.enter(Stage::Over);
             }
             (_, Stage::Idle | Stage::Calling(_)) => {}
+            (Attachment::RefusedLater { reason, delay_s }, _) => {
+                let delay = Duration::from_secs(delay_s.into()).min(ADMISSION_TIME / 2);
+                self.enter(Stage::Refusing(reason, Instant::now() + delay));
+            }
             (Attachment::NotYet, _) => self.held = Some(Held::ForAMoment),
-            (Attachment::Linked { coded_char_set_id, user, queue_manager_id }, _) => {
+            (Attachment::Linked { coded_char_set_id, user, queue_manager_id, secret }, _) => {
+                self.sealer = secret.map(|secret| Sealer::new(&secret, self.id.connection));
                 self.context.coded_char_set_id = coded_char_set_id;
                 self.context.user = Text::truncating(&user);
                 self.admit(Text::truncating(&queue_manager_id));
@@ -67,6 +77,15 @@ impl Link {
                 self.frames().write(Kind::GONE, &[], &[]);
                 self.enter(Stage::Over);
             }
+        }
+    }
+
+    pub(super) fn release_refusal(&mut self, now: Instant) {
+        if let Stage::Refusing(reason, due) = self.stage
+            && now >= due
+        {
+            self.frames().write(Kind::REFUSED, reason.as_bytes(), &[]);
+            self.enter(Stage::Over);
         }
     }
 

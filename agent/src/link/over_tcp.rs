@@ -19,6 +19,7 @@ impl Link {
     }
 
     pub fn check_pulse(&mut self, now: Instant) -> Result<(), Fault> {
+        self.release_refusal(now);
         if self.probation.as_ref().is_some_and(|probation| now > probation.ends) {
             return Err(Fault::Late);
         }

@@ -6,6 +6,7 @@ use std::mem::{self, Discriminant};
 use std::time::{Duration, Instant};
 
 use mqi::Reason;
+use process::Allowance;
 use protocol::link::VERSION;
 use protocol::network::ADMISSION_TIME;
 
@@ -49,11 +50,6 @@ impl fmt::Display for Complaint {
     }
 }
 
-struct Allowance {
-    since: Instant,
-    seen: u32,
-}
-
 #[derive(Default)]
 pub struct Complaints(HashMap<Discriminant<Complaint>, Allowance>);
 
@@ -70,12 +66,8 @@ impl Complaints {
 
     /// None if the line is to be left out, or else how many before it were.
     fn count(&mut self, complaint: &Complaint, now: Instant) -> Option<u32> {
-        let fresh = || Allowance { since: now, seen: 0 };
-        let allowance = self.0.entry(mem::discriminant(complaint)).or_insert_with(fresh);
-        let past = (now >= allowance.since + PERIOD).then(|| mem::replace(allowance, fresh()));
-        allowance.seen = allowance.seen.saturating_add(1);
-        let left_out = past.map_or(0, |past| past.seen.saturating_sub(LINES_MAX));
-        (allowance.seen <= LINES_MAX).then_some(left_out)
+        let allowance = self.0.entry(mem::discriminant(complaint));
+        allowance.or_insert_with(|| Allowance::new(LINES_MAX, PERIOD)).count(now)
     }
 }
 

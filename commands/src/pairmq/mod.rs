@@ -6,6 +6,7 @@ mod mqsdb;
 mod run;
 mod status;
 mod switch;
+mod user;
 
 use std::process::ExitCode;
 
@@ -44,6 +45,9 @@ enum Command {
     Load(mqsdb::Load),
     /// Print a queue's messages, and leave them there
     Browse(browse::Browse),
+    /// Manage the users whose passwords the queue manager checks
+    #[command(subcommand)]
+    User(user::Action),
     /// Kill the processes of a throwaway queue manager under load, and count what that costs
     Demo,
 }
@@ -56,6 +60,7 @@ pub fn main() -> ExitCode {
         Command::Load(load) => load.run(),
         Command::Browse(browse) => browse.run(),
         Command::Run(options) => run::run(&options),
+        Command::User(action) => user::run(action),
         Command::Demo => demo::run(),
     })
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 
 use ipc::socket::{self, Received};
 use ipc::{Duplex, Yielder};
@@ -29,8 +30,20 @@ impl Local {
         Self { folder, connection, lifeline: None }
     }
 
+    /// Another user's folder is closed, and anyone may be able to put a socket beside it.
+    fn connect(&self) -> io::Result<OwnedFd> {
+        match socket::connect(&self.folder.socket()) {
+            Err(closed) if closed.kind() == io::ErrorKind::PermissionDenied => {
+                let socket = socket::connect(&self.folder.public_socket())?;
+                let is_genuine = socket::peer(&socket)?.uid == self.folder.path().metadata()?.uid();
+                if is_genuine { Ok(socket) } else { Err(closed) }
+            }
+            connected => connected,
+        }
+    }
+
     fn greet(&self, purpose: Purpose) -> Result<Greeted, Error> {
-        let socket = socket::connect(&self.folder.socket()).map_err(|e| self.unreachable(&e))?;
+        let socket = self.connect().map_err(|e| self.unreachable(&e))?;
         let listing = Listing::of(&socket);
         // A refusal may be waiting even if this fails.
         let _ = socket::send(&socket, Greeting::new(purpose, self.connection).as_bytes(), &[]);

@@ -64,6 +64,8 @@ pub fn request(
         }
         _ => return Err(Failure(mq::MQRC_OBJECT_TYPE_ERROR)),
     };
+    let alternate_user: Text<12> = transmute!(object.AlternateUserId);
+    let request = request.alternate_user(&alternate_user.to_string());
     Ok(request.on_queue_manager(&field(object.ObjectQMgrName).to_string()))
 }
 

@@ -74,6 +74,7 @@ pub enum Command {
     },
     DisplayServiceStatus(Display),
     DisplayManagerStatus(Display),
+    Security(crate::SecurityCommand),
 }
 
 /// Reads a command from its object, with the name in parentheses, and the parameters after that.
@@ -108,6 +109,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DEFINE", "SUB", topics::define),
     ("DEFINE", "TOPIC", objects::define),
     ("DELETE", "AUTHINFO", objects::delete),
+    ("DELETE", "AUTHREC", crate::security::delete_authority),
     ("DELETE", "CHANNEL", objects::delete),
     ("DELETE", "LISTENER", objects::delete),
     ("DELETE", "NAMELIST", objects::delete),
@@ -120,7 +122,10 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DELETE", "SUB", topics::delete),
     ("DELETE", "TOPIC", objects::delete),
     ("DISPLAY", "AUTHINFO", objects::display),
+    ("DISPLAY", "AUTHREC", crate::security::display_authority),
     ("DISPLAY", "CHANNEL", objects::display),
+    ("DISPLAY", "CHLAUTH", crate::security::display_rules),
+    ("DISPLAY", "ENTAUTH", crate::security::display_entity_authority),
     ("DISPLAY", "LISTENER", objects::display),
     ("DISPLAY", "NAMELIST", objects::display),
     ("DISPLAY", "PROCESS", objects::display),
@@ -151,6 +156,9 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("STOP", "SERVICE", crate::services::stop),
     ("DISPLAY", "TOPIC", objects::display),
     ("PING", "QMGR", ping_queue_manager),
+    ("REFRESH", "SECURITY", crate::security::refresh),
+    ("SET", "AUTHREC", crate::security::set_authority),
+    ("SET", "CHLAUTH", crate::security::set_rule),
 ];
 
 const YES_NO: &[&str] = &["YES", "NO"];
@@ -208,7 +216,7 @@ fn delete_queue(object: &Parameter, mut parameters: Parameters) -> Result<Comman
     let purge =
         object_type == ObjectType::LocalQueue && parameters.take_switch("PURGE", "NOPURGE")?;
     let ignore_missing = parameters.take_choice("IGNSTATE", YES_NO)? == Some("YES");
-    // There are no authority records to keep or delete.
+    // The authority checks read it from the command's outline.
     parameters.take_choice("AUTHREC", YES_NO)?;
     parameters.finish()?;
     Ok(Command::DeleteQueue { object_type, name, purge, ignore_missing })

@@ -28,10 +28,12 @@ mod filter;
 mod grammar;
 mod listeners;
 mod objects;
+mod outline;
 mod parameters;
 mod pattern;
 mod response;
 mod script;
+mod security;
 mod selectors;
 mod services;
 mod stored;
@@ -49,9 +51,14 @@ pub use connections::{ConnectionCommand, ConnectionRows};
 pub use display::Display;
 pub use error::SyntaxError;
 pub use listeners::ListenerCommand;
+pub use outline::Outline;
 pub use pattern::NamePattern;
 pub use response::Response;
 pub use script::{Script, Statement};
+pub use security::{
+    AuthorityMatch, AuthorityTarget, Entity, Probe, RuleAction, RuleEdit, RuleMatch,
+    SecurityCommand,
+};
 pub use selectors::settable_text_bytes;
 pub use services::ServiceAction;
 pub use stored::StoredError;

@@ -6,6 +6,7 @@
 //!
 //! This crate carries messages and never acts on them. It never does disk I/O for a child.
 
+mod allowance;
 pub mod board;
 mod cache_arena;
 pub mod control;
@@ -28,6 +29,7 @@ mod worker;
 
 use std::time::Duration;
 
+pub use allowance::Allowance;
 pub use board::Board;
 pub use cache_arena::CacheArena;
 pub use frame::MESSAGE_BYTES_MAX;

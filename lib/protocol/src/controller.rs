@@ -13,7 +13,7 @@ use crate::ids::{
 };
 use crate::listener::{FromListener, ToListener};
 use crate::message::{Envelope, Extras, Report};
-use crate::network::Applicant;
+use crate::network::{Applicant, Directory};
 use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
 use crate::stored::Key;
@@ -27,10 +27,13 @@ pub const DESCRIPTOR_BYTES: u32 = 356;
 const _: () = assert!(DESCRIPTOR_BYTES as usize == size_of::<mqi::MessageDescriptor>());
 
 messages! {
+    #[allow(clippy::large_enum_variant, reason = "a box would cost every put an allocation")]
     pub enum ToController {
         /// Starts a link. With a newcomer it may also start the connection.
         Attach { link: LinkId, newcomer: Option<Box<Newcomer>>, claim: Claim, unanswered: SyncId },
         Detach { link: LinkId },
+        /// From an agent, before its attaches. The controller keeps the first `secret`.
+        Directory { directory: Directory, secret: [u8; 32] },
         /// A TCP client will make no other link.
         Goodbye { link: LinkId },
         /// A TCP link may have missed notifications.
@@ -125,12 +128,15 @@ messages! {
     }
 
     pub enum Attachment {
-        Linked { coded_char_set_id: i32, user: String, queue_manager_id: String },
+        /// With a secret, the contexts that the connection passes on must bear a seal.
+        Linked { coded_char_set_id: i32, user: String, queue_manager_id: String, secret: Option<[u8; 32]> },
         /// The connection has ended, but the unanswered request is known to have succeeded.
         Outcome(Reply),
         /// The connection has ended, and the unanswered request did nothing that lasts.
         Gone,
         Refused(Reason),
+        /// The agent holds the refusal back.
+        RefusedLater { reason: Reason, delay_s: u32 },
         /// The queue manager is still recovering.
         NotYet,
     }
@@ -168,12 +174,15 @@ messages! {
         /// For a model: the new queue's name, or its start and a `*`.
         pub dynamic_name: String,
         pub selector: Option<String>,
+        /// Whose authority counts in place of the connection's.
+        pub alternate_user: Option<Box<str>>,
     }
 
     pub struct OpenTopic {
         pub object: String,
         pub string: String,
         pub options: OpenOptions,
+        pub alternate_user: Option<Box<str>>,
     }
 
     #[derive(Copy, Eq, Hash)]
@@ -184,6 +193,8 @@ messages! {
 
     pub struct Put {
         pub target: Target,
+        /// For a put1.
+        pub alternate_user: Option<Box<str>>,
         /// Of a put1's queue.
         pub queue_manager: Option<QueueManagerName>,
         /// A ReplyToQ that came with no queue manager, and so may be an alias.

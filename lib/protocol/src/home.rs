@@ -96,6 +96,13 @@ impl Folder {
         self.path.join("socket")
     }
 
+    /// The socket's second name, beside the folder, for other users.
+    pub fn public_socket(&self) -> PathBuf {
+        let mut path = self.path.clone().into_os_string();
+        path.push("-socket");
+        path.into()
+    }
+
     /// Locked for as long as any process of the queue manager lives.
     pub fn run_lock(&self) -> PathBuf {
         self.path.join("lock")

@@ -26,6 +26,22 @@ id! {
     pub struct ConnectionId(pub [u64; 2]);
 }
 
+impl ConnectionId {
+    const STRANGER: u64 = 0x5553_4552 << 32;
+
+    /// What the queue manager makes of the ID that a local user other than its owner gives, so that
+    /// they cannot name anyone else's connection.
+    #[must_use]
+    pub fn of_stranger(self, uid: u32) -> Self {
+        Self([self.0[0], Self::STRANGER | u64::from(uid)])
+    }
+
+    /// The user of an ID from [`Self::of_stranger`].
+    pub fn stranger(self) -> Option<u32> {
+        (self.0[1] ^ Self::STRANGER).try_into().ok()
+    }
+}
+
 /// Shows enough to tell connections apart in a log, and too little to resume one.
 impl fmt::Display for ConnectionId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -130,6 +130,7 @@ layouts! {
         pub queue: Text<48>,
         pub queue_manager: Text<48>,
         pub dynamic_name: Text<48>,
+        pub alternate_user: Text<12>,
     }
 
     /// If a topic was opened, its whole string follows, in UTF-8.
@@ -146,6 +147,7 @@ layouts! {
     pub struct OpenTopic {
         pub options: OpenOptions,
         pub object: Text<48>,
+        pub alternate_user: Text<12>,
     }
 
     pub struct Recall {
@@ -172,6 +174,13 @@ layouts! {
         pub queue: Text<48>,
     }
 
+    /// Comes with a message's context, and lets the connection pass that on.
+    #[derive(Default)]
+    pub struct Seal {
+        pub identity: [u8; 8],
+        pub all: [u8; 8],
+    }
+
     /// The data follows.
     pub struct Put {
         /// 0 for a put1, which names its queue.
@@ -179,6 +188,8 @@ layouts! {
         pub options: PutOptions,
         pub queue: Text<48>,
         pub queue_manager: Text<48>,
+        pub alternate_user: Text<12>,
+        pub seal: Seal,
         pub descriptor: MessageDescriptor,
     }
 
@@ -224,6 +235,7 @@ layouts! {
         /// The length that the application sees.
         pub data_bytes: u32,
         pub flags: u32,
+        pub seal: Seal,
         pub descriptor: MessageDescriptor,
     }
 

@@ -4,6 +4,7 @@
 //! The TLS handshake follows if the greeting asked for one, and ends with a second `Welcome`,
 //! encrypted, which is the verdict on the caller's certificate. Then come the purpose's own frames.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -118,4 +119,19 @@ messages! {
         Verified { user: String, groups: Vec<String> },
         Wrong { user: String },
     }
+
+    /// What the controller needs to know of a user who is only named, as an MCAUSER is.
+    #[derive(Default)]
+    pub struct Directory {
+        /// Monotonic. Every agent sends one, and the controller keeps the latest.
+        pub read_us: u64,
+        pub owner: String,
+        /// Each user's groups.
+        pub members: BTreeMap<String, Vec<String>>,
+    }
+}
+
+impl Directory {
+    /// As much of a user's name as an MQMD holds.
+    pub const STAMP_BYTES: usize = 12;
 }

@@ -11,6 +11,7 @@ use zerocopy::{Immutable, IntoBytes};
 const DESCRIPTOR: &str = "00000000 08000000 ffffffff 00000000 22020000 00000000 20*8 ffffffff \
     02000000 00*48 00000000 20*108 00*32 20*32 00000000 20*48 00*24 01000000 00*8 ffffffff";
 
+const SEAL: Seal = Seal { identity: [1; 8], all: [2; 8] };
 const TOKEN: Token = Token { sequence: 5, slot: 6, reserved: 0 };
 
 /// `golden` is in hexadecimal, and `20*3` stands for `202020`.
@@ -92,14 +93,16 @@ fn requests() {
             queue,
             queue_manager,
             dynamic_name: Text::truncating("*"),
+            alternate_user: Text::truncating("u"),
         },
-        "10000000 51 20*47 4d 20*47 2a 20*47",
+        "10000000 51 20*47 4d 20*47 2a 20*47 75 20*11",
     );
     check(Close { handle, options: CloseOptions::DELETE }, "07000000 01000000");
     check(handle, "07000000");
     let descriptor = MessageDescriptor::default();
-    let put = Put { handle, options: PutOptions::SYNCPOINT, queue, queue_manager, descriptor };
-    check(put, &format!("07000000 02000000 51 20*47 4d 20*47 {DESCRIPTOR}"));
+    let (options, alternate_user) = (PutOptions::SYNCPOINT, Text::truncating("u"));
+    let put = Put { handle, options, queue, queue_manager, alternate_user, seal: SEAL, descriptor };
+    check(put, &format!("07000000 02000000 51 20*47 4d 20*47 75 20*11 01*8 02*8 {DESCRIPTOR}"));
     let (options, msg_id, correl_id) = (GetOptions::BROWSE_NEXT, Id([1; 24]), Id([2; 24]));
     let get = Get {
         token: TOKEN,
@@ -172,9 +175,10 @@ fn replies() {
         flags: Got::BEGAN_UNIT,
         warning: Reason(2079),
         data_bytes: 5,
+        seal: SEAL,
         descriptor: Default::default(),
     };
-    check(got, &format!("05 00*7 06 00*7 1f080000 05000000 08000000 {DESCRIPTOR}"));
+    check(got, &format!("05 00*7 06 00*7 1f080000 05000000 08000000 01*8 02*8 {DESCRIPTOR}"));
     check(CommandDone { outcome: 2, more: Text::truncating("b") }, "02000000 62 20*2047");
     let outcomes = [CommandOutcome::Done, CommandOutcome::Failed, CommandOutcome::SyntaxError];
     assert_eq!(COMMAND_OUTCOMES, outcomes);

@@ -83,7 +83,7 @@ fn system_objects() -> impl Iterator<Item = (String, Attributes)> {
 
 /// What a new queue manager starts with that no DEFINE makes.
 fn internal_records() -> Vec<(String, Attributes)> {
-    Vec::new()
+    security::default_rules().into()
 }
 
 pub const CREATED: [&str; 2] = ["CRDATE", "CRTIME"];

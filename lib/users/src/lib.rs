@@ -1,6 +1,7 @@
 //! Who the users are: the queue manager's own file of password hashes, and the operating system's
 //! accounts. It decides nothing about what they may do.
 
+mod directory;
 mod file;
 mod format;
 mod system;
@@ -12,6 +13,7 @@ use argon2::{Argon2, Params, PasswordHasher, PasswordVerifier};
 use protocol::home::Folder;
 use protocol::network::Credentials;
 
+pub use self::directory::DirectoryWatch;
 pub use self::system::local_origin;
 
 pub const NAME_BYTES_MAX: usize = 64;

@@ -162,7 +162,7 @@ impl Served {
     fn attached(&mut self, result: &Attachment) {
         let stage = match (result, &self.stage) {
             (_, Stage::Over) => return,
-            (Attachment::Refused(_), _) => Stage::Over,
+            (Attachment::Refused(_) | Attachment::RefusedLater { .. }, _) => Stage::Over,
             (_, Stage::Idle | Stage::Calling(..)) => return,
             (Attachment::NotYet, _) => return self.held = Some(Held::ForAMoment),
             (Attachment::Linked { .. }, _) => Stage::Idle,

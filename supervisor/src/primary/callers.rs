@@ -22,6 +22,7 @@ use super::Primary;
 use super::events::Source;
 use super::notices::Topic;
 use crate::state::{Change, Phase};
+use crate::strangers::{Pace, has_share};
 use crate::table::Kind;
 
 const ACCEPTS_PER_TURN_MAX: usize = 64;
@@ -35,6 +36,7 @@ pub struct Callers {
     /// Those that have yet to speak, by number and so oldest first.
     waiting: BTreeMap<u64, Caller>,
     numbered: u64,
+    pace: Pace,
     /// Set after a failed accept, until the next tick.
     is_resting: bool,
     has_logged_failure: bool,
@@ -86,6 +88,7 @@ impl Primary {
     }
 
     pub(super) fn tick_callers(&mut self) -> io::Result<()> {
+        self.callers.pace = Pace::default();
         self.callers.waiting.retain(|_, caller| {
             caller.silent_ticks += 1;
             let stays = caller.silent_ticks <= SILENT_TICKS_MAX;
@@ -128,6 +131,8 @@ impl Primary {
                 welcome(&caller.socket, Reason::Q_MGR_STOPPING);
             }
             Purpose::LIFELINE => self.take_lifeline(connection, caller.socket)?,
+            // Its client calls again.
+            _ if connection.stranger().is_some_and(|uid| !self.callers.pace.allows_link(uid)) => {}
             _ if self.state.is_serving() => {
                 let handing = |number| ToChild::Link { number, connection };
                 self.place_link(&handing, &[caller.socket.as_fd()])?;
@@ -173,6 +178,10 @@ impl Primary {
             return Some(Reason::Q_MGR_NOT_AVAILABLE);
         }
         let (lifelines, limits) = (&self.state.lifelines, self.limits);
+        let held = lifelines.values().map(|lifeline| lifeline.connection);
+        if connection.stranger().is_some_and(|uid| !has_share(uid, held, limits.connections)) {
+            return Some(Reason::MAX_CONNS_LIMIT_REACHED);
+        }
         let is_retry = || lifelines.values().any(|lifeline| lifeline.connection == connection);
         if self.connection_count() < limits.connections
             || (lifelines.len() < limits.lifelines && is_retry())
@@ -232,15 +241,18 @@ impl Primary {
 /// The caller's greeting, or the reason to refuse it.
 fn check(socket: &OwnedFd, message: &[u8]) -> Result<Greeting, Reason> {
     let peer = socket::peer(socket).map_err(|_| Reason::NOT_AUTHORIZED)?;
-    if peer.uid != geteuid().as_raw() {
-        warn!("refused process {}: user {} does not own the queue manager", peer.pid, peer.uid);
-        return Err(Reason::NOT_AUTHORIZED);
-    }
     let purposes = [Purpose::LIFELINE, Purpose::LINK, Purpose::OPERATOR];
     let greeting = Greeting::read_from_bytes(message).ok().filter(|greeting| {
         (greeting.magic, greeting.version) == (MAGIC, VERSION)
             && purposes.contains(&greeting.purpose)
     });
+    if peer.uid != geteuid().as_raw() {
+        // Nothing is logged, since any user could fill the log that way.
+        let greeting = greeting.ok_or(Reason::Q_MGR_NOT_AVAILABLE)?;
+        let connection = greeting.connection.of_stranger(peer.uid);
+        let may = [Purpose::LIFELINE, Purpose::LINK].contains(&greeting.purpose);
+        return may.then_some(Greeting { connection, ..greeting }).ok_or(Reason::NOT_AUTHORIZED);
+    }
     greeting.ok_or_else(|| {
         warn!("refused process {}: it does not speak version {VERSION} of the link", peer.pid);
         Reason::Q_MGR_NOT_AVAILABLE

@@ -7,9 +7,9 @@
 //! any phase ──► Stopping               a failure, or an end that may go ahead
 //! ```
 
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Instant;
-use std::{fs, io};
 
 use ipc::{Region, clock, socket};
 use mqi::Reason;
@@ -217,7 +217,7 @@ impl Primary {
         let (state, cause) = self.run.ledger.ending().expect("only an ending stops the children");
         info!("queue manager {}: {state}", self.run.folder.name());
         fault::point("supervisor.ended");
-        let _ = fs::remove_file(self.run.folder.socket());
+        crate::strangers::remove_sockets(&self.run.folder);
         self.scribe.record_ending(state, cause);
         self.dismiss_partner();
     }

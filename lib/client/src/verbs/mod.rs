@@ -33,7 +33,7 @@ pub struct Handle {
     puts_async: bool,
     read_ahead: Option<ReadAhead>,
     /// Of the last message removed, with MQOO_SAVE_ALL_CONTEXT.
-    saved_context: Option<Box<MessageDescriptor>>,
+    saved_context: Option<Box<(MessageDescriptor, protocol::link::Seal)>>,
     putting: Order,
     getting: Order,
     browsing: Order,

@@ -38,6 +38,7 @@ pub struct Open {
     queue_manager: String,
     dynamic_name: String,
     selector: String,
+    pub(super) alternate_user: Text<12>,
 }
 
 impl Open {
@@ -62,6 +63,7 @@ impl Open {
             queue_manager,
             dynamic_name: "AMQ.*".to_owned(),
             selector,
+            alternate_user: Text::BLANK,
         }
     }
 
@@ -78,6 +80,11 @@ impl Open {
     /// Gets and browses see only the messages that this selection string takes.
     pub fn selector(self, text: &str) -> Self {
         Self { selector: text.trim().to_owned(), ..self }
+    }
+
+    /// Whose authority counts if the open, or the put1, has the option `ALTERNATE_USER_AUTHORITY`.
+    pub fn alternate_user(self, user: &str) -> Self {
+        Self { alternate_user: Text::truncating(user), ..self }
     }
 
     /// The queue and the queue manager.
@@ -123,7 +130,7 @@ impl Connection {
             } else if !open.selector.is_empty() {
                 return Err(Reason::SELECTOR_INVALID_FOR_TYPE.into());
             }
-            return self.open_topic(object, string, options);
+            return self.open_topic(object, string, options, open.alternate_user);
         }
         if open.queue.is_none() {
             return self.open_manager(options);
@@ -140,6 +147,7 @@ impl Connection {
             queue,
             queue_manager,
             dynamic_name: Text::truncating(dynamic_name),
+            alternate_user: open.alternate_user,
         };
         let reply = self.call(
             (Kind::OPEN, Kind::OPENED),

@@ -23,6 +23,8 @@ pub struct Put<'a> {
     pub(super) options: PutOptions,
     properties: Option<&'a Properties>,
     context: Option<Queue>,
+    /// A put1's, from its [`Open`].
+    alternate_user: Option<Text<12>>,
 }
 
 impl<'a> Put<'a> {
@@ -143,6 +145,7 @@ impl Connection {
             return Err(Reason::OPTIONS_ERROR.into());
         }
         let (mut sent, target) = (*descriptor, (HandleId::default(), open.fields()?));
+        let put = &Put { alternate_user: Some(open.alternate_user), ..*put };
         Order::default().place(&mut sent, false, false, || self.ids.next())?;
         let placed = self.put_to(target, &mut sent, put, data)?;
         *descriptor = Md { msg_flags: descriptor.msg_flags, ..sent };
@@ -225,7 +228,7 @@ impl Connection {
             put_time,
             appl_origin_data,
             ..
-        } = **saved;
+        } = saved.0;
         *descriptor = Md {
             user_identifier,
             accounting_token,
@@ -248,11 +251,14 @@ impl Connection {
         put: &Put,
         data: &[u8],
     ) -> Result<Placed, Error> {
+        let saved = put.context.and_then(|it| self.handles.get(&it.0)?.saved_context.as_ref());
         let mut request = link::Put {
             handle,
             options: put.options,
             queue,
             queue_manager,
+            alternate_user: put.alternate_user.unwrap_or(Text::BLANK),
+            seal: saved.map(|saved| saved.1).unwrap_or_default(),
             descriptor: *descriptor,
         };
         // A logical message's properties are in its first segment. In another they would be data.
@@ -362,7 +368,8 @@ impl Connection {
             segment.offset = segment
                 .offset
                 .saturating_add(logical_bytes(&segment, piece).try_into().unwrap_or(i32::MAX));
-            put = Put::new(put.options.without(PutOptions::NEW_MSG_ID | PutOptions::NEW_CORREL_ID));
+            let options = put.options.without(PutOptions::NEW_MSG_ID | PutOptions::NEW_CORREL_ID);
+            put = Put { options, properties: None, ..put };
         }
         if has_own_unit {
             self.call_plainly(if result.is_ok() { Kind::COMMIT } else { Kind::BACKOUT }, &[])?;

@@ -205,7 +205,7 @@ impl Handle {
                 && self.browsing.pass(descriptor, data_bytes, false, is_logical);
         }
         if self.options.has(OpenOptions::SAVE_ALL_CONTEXT) {
-            self.saved_context = Some(Box::new(*descriptor));
+            self.saved_context = Some(Box::new((*descriptor, got.seal)));
         }
         self.getting.pass(descriptor, data_bytes, is_in_unit(get, descriptor), is_logical)
     }

@@ -184,11 +184,12 @@ impl Connection {
         object: &str,
         string: &str,
         options: OpenOptions,
+        alternate_user: Text<12>,
     ) -> Result<Opened, Error> {
         if string.len() > TEXT_BYTES_MAX {
             return Err(Reason::TOPIC_STRING_ERROR.into());
         }
-        let request = link::OpenTopic { options, object: object_field(object)? };
+        let request = link::OpenTopic { options, object: object_field(object)?, alternate_user };
         let reply = self
             .call((Kind::OPEN_TOPIC, Kind::OPENED), [request.as_bytes(), string.as_bytes(), &[]])?;
         Ok(self.keep_open(options, Text::BLANK, reply))

@@ -8,6 +8,7 @@ pub(crate) mod network;
 pub(crate) mod programs;
 pub(crate) mod queue;
 mod queue_manager;
+pub(crate) mod security;
 mod shared;
 pub(crate) mod status;
 pub(crate) mod topic;

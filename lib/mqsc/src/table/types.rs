@@ -21,6 +21,8 @@ pub enum Namespace {
     Subscription,
     /// A mark for each channel that stays stopped until it is started.
     StoppedChannel,
+    ChannelRule,
+    AuthorityRecord,
 }
 
 /// Each line is a variant, the tag that the journal knows it by, and then its namespace, keyword,
@@ -101,6 +103,13 @@ object_types! {
     }
     internal {
         StoppedChannel = 80, StoppedChannel, "STOPPED", "", &[];
+        UserBlock = 40, ChannelRule, "BLOCKUSER", "", security::USER_BLOCK;
+        AddressBlock = 41, ChannelRule, "BLOCKADDR", "", security::ADDRESS_BLOCK;
+        AddressMap = 42, ChannelRule, "ADDRESSMAP", "", security::ADDRESS_MAP;
+        UserMap = 43, ChannelRule, "USERMAP", "", security::USER_MAP;
+        QueueManagerMap = 44, ChannelRule, "QMGRMAP", "", security::MANAGER_MAP;
+        PeerMap = 45, ChannelRule, "SSLPEERMAP", "", security::PEER_MAP;
+        AuthorityRecord = 46, AuthorityRecord, "AUTHREC", "", security::AUTHORITY_RECORD;
     }
 }
 

@@ -4,6 +4,7 @@ use mqi::{Attribute, OpenOptions, Reason};
 use mqsc::{Changes, Value};
 use protocol::controller::Reply;
 use protocol::ids::HandleId;
+use security::{Authority, ObjectClass};
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
@@ -18,6 +19,7 @@ impl Turn<'_> {
         let state = self.state;
         let (name, attributes, queue) = match &state.manager {
             Some(manager) if id == HandleId::MANAGER => {
+                self.authorize(caller, ObjectClass::QueueManager, "", Authority::INQ)?;
                 (manager.name.as_str(), &manager.attributes, None)
             }
             _ => {

@@ -162,6 +162,8 @@ impl Turn<'_> {
             Step::InterruptSignals => self.interrupt_signals(),
             Step::Restore => self.begin_restoring(),
             Step::Run => {
+                let trouble = self.refresh_authentication().err();
+                self.decision.warnings.extend(trouble);
                 self.control_all_services(mqsc::ServiceAction::Start);
                 self.start_automatic_listeners();
                 self.enter(Phase::Running);

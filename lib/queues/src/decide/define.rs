@@ -1,7 +1,7 @@
 //! MQSC commands that change definitions.
 
 use mqi::{QueueName, Reason};
-use mqsc::{Attributes, Changes, Command, ObjectType, Response};
+use mqsc::{Attributes, Changes, Command, ObjectType, Outline, Response};
 use protocol::controller::{Operation, Reply};
 use protocol::stored::Key;
 
@@ -30,6 +30,10 @@ impl<'a> Turn<'a> {
             Ok(command) => command,
             Err(error) => return self.answer_command(caller, Err(error.response())),
         };
+        let outline = Outline::of(text).expect("the command has parsed");
+        if let Err(response) = self.authorize_command(caller, None, &outline) {
+            return self.answer_command(caller, Err(response));
+        }
         if matches!(command, Command::DefineQueue { .. } | Command::DefineObject { .. }) {
             match self.find_room(text.len() as u64) {
                 Err(Refusal::Fail(_)) => {
@@ -40,7 +44,8 @@ impl<'a> Turn<'a> {
             }
         }
         let state = self.state;
-        let defined = match command {
+        let mut defined = match command {
+            Command::Security(command) => return self.security_command(caller, command, after),
             Command::DefineQueue { object_type, name, like, replace, changes } => {
                 self.define_queue((object_type, name), like, replace, &changes)
             }
@@ -96,6 +101,9 @@ impl<'a> Turn<'a> {
                 return self.show(caller, &display, after, |at| state.object_rows(&display, at));
             }
         };
+        if let Ok((operations, _)) = &mut defined {
+            operations.extend(self.follow_command(&outline));
+        }
         self.answer_command(caller, defined)
     }
 

@@ -18,6 +18,7 @@ const FOR_PARTNERS: &[ObjectType] = &[
 
 impl Turn<'_> {
     pub(super) fn judge_caller(&mut self, request: &Request) -> Result<Arrival, Rebuff> {
+        self.check_address(request.peer.ip())?;
         let (state, name) = (self.state, &request.channel);
         let rebuff = |reason, cause: String| Err(Rebuff { reason, cause });
         let Some(channel) = state.objects.get(Namespace::Channel, name) else {

@@ -4,6 +4,7 @@ use mqi::{CloseOptions, OpenOptions, QueueManagerName, QueueName, Reason};
 use mqsc::ObjectType;
 use protocol::controller::{Open, Opened, Reply};
 use protocol::ids::HandleId;
+use security::{Authority, Identity, ObjectClass};
 
 use super::Turn;
 use super::calls::{Caller, Handled, ensure};
@@ -30,11 +31,14 @@ impl<'a> Turn<'a> {
         if let Some(handled) = self.open_aliased(caller, &open) {
             return handled;
         }
+        let identity = self.acting_for(caller, open.alternate_user.as_deref())?;
+        let object = (open.queue, open.queue_manager);
+        self.authorize_queue(caller, &identity, object, Authority::to_open(options))?;
         if let Some((_, model)) = state.queues.named(open.queue)
             && model.object_type() == ObjectType::ModelQueue
             && open.queue_manager.is_none_or(|name| state.is_own_name(name))
         {
-            return self.open_dynamic(caller, open, model);
+            return self.open_dynamic(caller, &identity, open, model);
         }
         let route = self.resolve(Asker::Open(caller, options), open.queue, open.queue_manager)?;
         let (object, queue) = (&state.queues.slab[route.named], &state.queues.slab[route.queue]);
@@ -49,7 +53,13 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
-    fn open_dynamic(&mut self, caller: Caller, open: Open, model: &Queue) -> Handled {
+    fn open_dynamic(
+        &mut self,
+        caller: Caller,
+        creator: &Identity,
+        open: Open,
+        model: &Queue,
+    ) -> Handled {
         let queues = &self.state.queues;
         let id = self.next_number();
         let name = match open.dynamic_name.strip_suffix('*') {
@@ -73,7 +83,10 @@ impl<'a> Turn<'a> {
         let handle =
             Handle { is_creator: true, ..Handle::new(Route::local(slot), open, &settings) };
         let reply = self.add_handle(caller, handle, (name, (name, None)), &settings);
-        self.answer_when_durable(caller, saved, reply);
+        let owned = saved
+            .as_ref()
+            .and_then(|_| self.grant_ownership(creator, ObjectClass::Queue, name.as_str()));
+        self.answer_when_durable(caller, saved.into_iter().chain(owned), reply);
         Ok(())
     }
 
@@ -128,17 +141,22 @@ impl<'a> Turn<'a> {
         let is_for_subscription = options.has(CloseOptions::KEEP_SUB | CloseOptions::REMOVE_SUB);
         ensure(!is_for_subscription, Reason::OPTION_NOT_VALID_FOR_TYPE)?;
         let queue = &self.state.queues.slab[handle.named];
-        let mut deletion = None;
+        let mut deletion = Vec::new();
         if options.has(CloseOptions::DELETE | CloseOptions::DELETE_PURGE)
             && !queue.definition.deleted
         {
             match queue.settings.lifetime {
                 Lifetime::Temporary if handle.is_creator => {}
                 Lifetime::Permanent => {
+                    let name = queue.definition.name.as_str();
+                    if !handle.is_creator {
+                        self.authorize(caller, ObjectClass::Queue, name, Authority::DLT)?;
+                    }
                     let may_go =
                         queue.contents.depth == 0 || options.has(CloseOptions::DELETE_PURGE);
                     ensure(may_go && queue.contents.uncommitted == 0, Reason::Q_NOT_EMPTY)?;
-                    deletion = self.remove_queue(handle.named);
+                    deletion = self.forget_grants(ObjectClass::Queue, name);
+                    deletion.extend(self.remove_queue(handle.named));
                 }
                 _ => return Err(Reason::OPTION_NOT_VALID_FOR_TYPE.into()),
             }

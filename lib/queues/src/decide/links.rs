@@ -42,7 +42,7 @@ impl Turn<'_> {
         } else if let Some(tombstone) = state.tombstones.entries.get(&link.connection) {
             self.tell_outcome(link.connection, tombstone, unanswered)
         } else if let Some(newcomer) = newcomer {
-            self.connect(agent, link, *newcomer, claim).unwrap_or_else(Attachment::Refused)
+            self.connect(agent, link, *newcomer, claim).unwrap_or_else(|it| self.turn_away(it))
         } else {
             Attachment::Gone
         };
@@ -67,7 +67,13 @@ impl Turn<'_> {
         if let Origin::Remote(remote) = &applicant.origin {
             self.check_instances(remote)?;
         }
-        let identity = self.admit(&applicant)?;
+        // The queue manager's own processes have no password to give.
+        let identity = match applicant.origin {
+            Origin::Local { is_owner: true, .. } if application.is_worker => {
+                security::Identity::administrator(&applicant.user)
+            }
+            _ => self.admit(&applicant)?,
+        };
         application.user = identity.user().to_owned();
         let remote = match applicant.origin {
             Origin::Local { .. } => None,
@@ -97,7 +103,7 @@ impl Turn<'_> {
     fn relink(&mut self, agent: ProcessId, link: LinkId, slot: Slot, claim: &Claim) -> Attachment {
         let mut connection = self.state.connection(slot).clone();
         if claim.proof != connection.proof {
-            self.decision.warnings.push(format!(
+            self.decision.denials.push(format!(
                 "2035: connection {} of user {:?} was not resumed, since the caller presented \
                  another user, password, certificate or channel; no command allows that",
                 link.connection, connection.application.user
@@ -126,10 +132,12 @@ impl Turn<'_> {
 
     fn save_linked(&mut self, slot: Slot, connection: Connection) -> Attachment {
         let user = connection.application.user.clone();
+        let is_trusted = connection.identity.is_administrator();
         self.save(slot, connection);
         Attachment::Linked {
             coded_char_set_id: self.state.limits.coded_char_set_id,
             user,
+            secret: self.state.security.secret.filter(|_| !is_trusted),
             queue_manager_id: self.state.manager_id().to_owned(),
         }
     }

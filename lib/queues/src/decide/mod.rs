@@ -5,6 +5,7 @@ mod admission;
 mod arrivals;
 mod async_puts;
 mod attributes;
+mod authority;
 mod batch;
 mod calls;
 mod channel_control;
@@ -12,6 +13,7 @@ mod chores;
 mod client_channels;
 mod client_table;
 mod cluster_hooks;
+mod command_authority;
 mod connections;
 mod define;
 mod deliver;
@@ -32,6 +34,7 @@ mod recovery;
 mod remote;
 mod reports;
 mod routing;
+mod security_commands;
 mod services;
 mod signals;
 mod topics;
@@ -54,6 +57,7 @@ use crate::state::{Change, Record};
 use crate::{Now, State};
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 pub enum Input {
     Message(ProcessId, ToController),
     Chore(Chore),
@@ -74,6 +78,8 @@ pub struct Decision {
     pub demands: Vec<Demand>,
     /// Lines for the log.
     pub warnings: Vec<String>,
+    /// Lines for the log that anyone can cause, so that their rate needs a limit.
+    pub denials: Vec<String>,
 }
 
 /// Adds to `decision`, whose records must be applied before the next call.
@@ -86,6 +92,8 @@ pub fn decide(state: &State, input: Input, now: Now, decision: &mut Decision) {
         unhurried: Vec::new(),
         arrivals: BTreeMap::new(),
         reopened: Vec::new(),
+        commander: None,
+        refusal_delay_s: 0,
     };
     match input {
         Input::Message(from, message) => turn.hear(from, message),
@@ -108,6 +116,9 @@ struct Turn<'a> {
     arrivals: BTreeMap<Slot, Rank>,
     /// The numbers that the turn's new handles are to have, last first.
     reopened: Vec<HandleId>,
+    commander: Option<command_authority::Commander>,
+    /// FAILDLAY, once a password has turned out to be wrong.
+    refusal_delay_s: u32,
 }
 
 impl Turn<'_> {
@@ -115,6 +126,9 @@ impl Turn<'_> {
         match message {
             ToController::Attach { link, newcomer, claim, unanswered } => {
                 self.attach(from, link, (newcomer, &claim), unanswered);
+            }
+            ToController::Directory { directory, secret } => {
+                self.learn_directory(directory, secret)
             }
             ToController::Goodbye { link } => self.goodbye(from, link),
             ToController::Retell { link } => self.retell(from, link),

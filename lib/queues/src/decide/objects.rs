@@ -33,6 +33,7 @@ impl<'a> Turn<'a> {
             Namespace::ClientChannel => self.rewrite_client_table(),
             Namespace::Listener if edit.new.is_none() => self.check_listener_stopped(edit.name)?,
             Namespace::Topic => self.state.check_topic_object(edit)?,
+            Namespace::Channel => edit.new.iter().try_for_each(super::admission::check_peer)?,
             Namespace::Namelist => edit.new.iter_mut().for_each(count_names),
             Namespace::Service => self.check_service_edit(edit)?,
             _ => {}

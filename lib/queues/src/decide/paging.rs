@@ -67,7 +67,14 @@ impl Turn<'_> {
     ) -> Handled {
         let after = bookmark.and_then(|mark| mark.strip_suffix([SHOWN, NOTHING_SHOWN]));
         let shown_before = bookmark.is_some_and(|mark| mark.ends_with(SHOWN));
-        let (response, more) = page(display, shown_before, &mut rows(after));
+        let mut rows = rows(after).map(|row| match row.name.as_deref() {
+            Some(name) if !self.may_see(name, row.attributes.object_type().namespace()) => {
+                Row::skipped(row.place.unwrap_or_else(|| name.to_owned()))
+            }
+            _ => row,
+        });
+        let (response, more) = page(display, shown_before, &mut rows);
+        drop(rows);
         self.answer(caller, reply(response, more));
         Ok(())
     }

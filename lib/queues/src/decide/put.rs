@@ -135,7 +135,12 @@ impl Turn<'_> {
         ensure(!put.options.has(PutOptions::RETAIN), Reason::OPTIONS_ERROR)?;
         self.check_ending(put.options.has(PutOptions::FAIL_IF_QUIESCING))?;
         let route = match put.target {
-            Target::Name(name) => self.resolve(Asker::Put1(caller), name, put.queue_manager)?,
+            Target::Name(name) => {
+                let identity = self.acting_for(caller, put.alternate_user.as_deref())?;
+                let needed = security::Authority::to_open(OpenOptions::for_put1(put.options));
+                self.authorize_queue(caller, &identity, (name, put.queue_manager), needed)?;
+                self.resolve(Asker::Put1(caller), name, put.queue_manager)?
+            }
             Target::Handle(id) => {
                 let handle = self.handle(caller, id)?;
                 ensure(handle.options.has(OpenOptions::OUTPUT), Reason::NOT_OPEN_FOR_OUTPUT)?;
@@ -143,6 +148,7 @@ impl Turn<'_> {
                 handle.route()
             }
         };
+        self.authorize_reports(caller, put, route.remote.is_some())?;
         put.refusal.map_or(Ok(route), |reason| Err(reason.into()))
     }
 

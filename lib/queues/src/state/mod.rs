@@ -16,6 +16,7 @@ pub mod object;
 pub mod outbox;
 pub mod queue;
 pub mod route;
+pub mod security;
 pub mod services;
 pub mod signal;
 pub mod space;
@@ -41,6 +42,7 @@ use self::message::{Message, Messages, Status};
 use self::object::{Object, Objects};
 use self::outbox::{Entry, Outbox};
 use self::queue::{Definition, Queues};
+use self::security::Security;
 use self::services::Services;
 use self::signal::{Signal, SignalManager, Signals};
 use self::space::{Arena, Lease, Space};
@@ -61,6 +63,7 @@ pub struct State {
     pub(crate) routing: Option<Routing>,
     pub(crate) services: Services,
     pub(crate) listeners: Listeners,
+    pub(crate) security: Security,
     pub(crate) synced: JobNumber,
     pub(crate) disk: DiskSpace,
     pub(crate) space: Space,
@@ -88,6 +91,7 @@ pub(crate) enum Change {
     Journal(JobNumber, DiskSpace),
     Manager(Manager),
     Routing(Routing),
+    Security(Box<Security>),
     Services(Box<Services>),
     Listeners(Listeners),
     SignalManager(u16, SignalManager),
@@ -120,6 +124,7 @@ pub enum Key {
     Journal,
     Manager,
     Routing,
+    Security,
     Listeners,
     Services,
     SignalManager(u16),
@@ -145,6 +150,7 @@ impl Record {
             Change::Journal(..) => Key::Journal,
             Change::Manager(_) => Key::Manager,
             Change::Routing(_) => Key::Routing,
+            Change::Security(_) => Key::Security,
             Change::Services(_) => Key::Services,
             Change::Listeners(_) => Key::Listeners,
             Change::SignalManager(instance, _) => Key::SignalManager(instance),
@@ -178,6 +184,7 @@ impl State {
                 self.manager = Some(manager);
             }
             Change::Routing(routing) => self.routing = Some(routing),
+            Change::Security(security) => self.security = *security,
             Change::Services(services) => self.services = *services,
             Change::Listeners(listeners) => self.listeners = listeners,
             Change::SignalManager(instance, manager) => {
@@ -236,6 +243,9 @@ impl State {
             })
             .or_else(|| {
                 single(Key::Routing).and(self.routing.as_ref()).cloned().map(Change::Routing)
+            })
+            .or_else(|| {
+                single(Key::Security).map(|()| Change::Security(self.security.clone().into()))
             })
             .or_else(|| single(Key::Listeners).map(|()| Change::Listeners(self.listeners.clone())))
             .or_else(|| {

@@ -1,35 +1,26 @@
 //! Who may publish and subscribe.
 
 use mqi::Reason;
+use security::{Authority, Identity, ObjectClass};
 
+use super::tree::Lineage;
 use crate::decide::Turn;
-use crate::decide::calls::{Caller, ensure};
-
-pub enum ObjectClass {
-    Topic,
-    Queue,
-}
-
-pub struct Authority;
-
-impl Authority {
-    pub const PUB: Self = Self;
-    pub const SUB: Self = Self;
-    pub const RESUME: Self = Self;
-    pub const PUT: Self = Self;
-}
+use crate::decide::calls::Caller;
 
 impl Turn<'_> {
-    pub(super) fn authorize_topics(
+    /// As in IBM MQ, authority on any object above a topic holds for it.
+    pub(super) fn authorize_topic(
         &mut self,
         caller: Caller,
-        _: ObjectClass,
-        _: &str,
-        _: Authority,
+        identity: &Identity,
+        lineage: &Lineage,
+        needed: Authority,
     ) -> Result<(), Reason> {
-        ensure(
-            self.state.connection(caller.slot).identity.is_administrator(),
-            Reason::NOT_AUTHORIZED,
-        )
+        let grants = self.state.grants();
+        if lineage.names().any(|it| grants.check(identity, ObjectClass::Topic, it, needed).is_ok())
+        {
+            return Ok(());
+        }
+        self.authorize_as(caller, identity, ObjectClass::Topic, lineage.nearest(), needed)
     }
 }

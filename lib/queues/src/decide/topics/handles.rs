@@ -1,10 +1,10 @@
 //! Opening a topic, and closing a topic or a subscription.
 
-use super::authority::{Authority, ObjectClass};
 use mqi::{CloseOptions, OpenOptions, QueueName, Reason};
 use mqsc::ObjectType;
 use protocol::controller::{Open, OpenTopic, Operation, Reply};
 use protocol::ids::HandleId;
+use security::Authority;
 
 use crate::decide::Turn;
 use crate::decide::calls::{Caller, Handled, ensure};
@@ -35,13 +35,13 @@ impl State {
 
 impl Turn<'_> {
     pub(in crate::decide) fn open_topic(&mut self, caller: Caller, open: &OpenTopic) -> Handled {
-        let OpenTopic { object, string, options } = open;
+        let OpenTopic { object, string, options, alternate_user } = open;
         options.check()?;
         ensure(!options.has(OpenOptions::INQUIRE), Reason::OPTION_NOT_VALID_FOR_TYPE)?;
         self.check_ending(options.has(OpenOptions::FAIL_IF_QUIESCING))?;
         self.check_handle_room(caller, 1)?;
         let topic = self.state.whole_topic(object, string)?;
-        self.add_publisher(caller, topic, *options, None)
+        self.add_publisher(caller, topic, (*options, alternate_user.as_deref()), None)
     }
 
     /// None unless it opens an alias of a topic, for output.
@@ -54,7 +54,12 @@ impl Turn<'_> {
         let alias = self.state.topic_alias(open.queue)?;
         (is_here && open.options.has(OpenOptions::OUTPUT)).then(|| {
             let topic = self.state.aliased_topic(alias)?;
-            self.add_publisher(caller, topic, open.options, Some(open.queue))
+            self.add_publisher(
+                caller,
+                topic,
+                (open.options, open.alternate_user.as_deref()),
+                Some(open.queue),
+            )
         })
     }
 
@@ -62,12 +67,12 @@ impl Turn<'_> {
         &mut self,
         caller: Caller,
         topic: String,
-        options: OpenOptions,
+        (options, alternate_user): (OpenOptions, Option<&str>),
         alias: Option<QueueName>,
     ) -> Handled {
         let reads = options.is_input() || options.has(OpenOptions::BROWSE | OpenOptions::SET);
         ensure(!reads, Reason::OPTION_NOT_VALID_FOR_TYPE)?;
-        self.check_publisher(caller, &topic, options, alias)?;
+        self.check_publisher(caller, &topic, (options, alternate_user), alias)?;
         let (handle, state) = (self.new_handle_id(caller), self.state);
         let lineage = state.lineage(&topic);
         let (puts_async, puts_persistent) = match alias.and_then(|it| state.topic_alias(it)) {
@@ -84,18 +89,18 @@ impl Turn<'_> {
         &mut self,
         caller: Caller,
         topic: &str,
-        options: OpenOptions,
+        (options, alternate_user): (OpenOptions, Option<&str>),
         alias: Option<QueueName>,
     ) -> Result<(), Reason> {
         self.state.check_topics_enabled()?;
         check_topic(topic)?;
-        let _ = (options, alias);
-        self.authorize_topics(
-            caller,
-            ObjectClass::Topic,
-            self.state.lineage(topic).nearest(),
-            Authority::PUB,
-        )
+        let identity = self.acting_for(caller, alternate_user)?;
+        let needed = Authority::to_open(options);
+        if let Some(alias) = alias {
+            self.authorize_queue(caller, &identity, (alias, None), needed)?;
+        }
+        let needed = needed.without(Authority::PUT | Authority::INQ) | Authority::PUB;
+        self.authorize_topic(caller, &identity, &self.state.lineage(topic), needed)
     }
 
     pub(super) fn check_handle_room(&self, caller: Caller, wanted: u64) -> Result<(), Reason> {

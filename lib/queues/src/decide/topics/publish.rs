@@ -47,6 +47,7 @@ impl<'a> Turn<'a> {
         let is_inhibited = lineage.word("PUB") == "DISABLED";
         ensure(!is_inhibited && alias.is_none_or(|it| !it.put_inhibited), Reason::PUT_INHIBITED)?;
         self.check_publication(put)?;
+        self.authorize_reports(caller, put, true)?;
         if self.waits_for_async_puts(caller) {
             return Ok(());
         }
@@ -102,7 +103,7 @@ impl<'a> Turn<'a> {
                 self.check_publisher(
                     caller,
                     &topic,
-                    OpenOptions::for_put1(put.options),
+                    (OpenOptions::for_put1(put.options), put.alternate_user.as_deref()),
                     Some(name),
                 )?;
                 Ok((topic.into(), Some(alias)))

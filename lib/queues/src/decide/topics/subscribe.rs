@@ -1,11 +1,11 @@
 //! MQSUB and MQSUBRQ.
 
-use super::authority::{Authority, ObjectClass};
 use mqi::{MAX_PRIORITY, OpenOptions, QueueName, Reason, SubscribeOptions as Options, Text};
 use mqsc::{Attributes, ObjectType, Value, ValueRef};
 use protocol::controller::{Open, Operation, Reply};
 use protocol::ids::{HandleId, SyncId};
 use protocol::topics::{self, Terms};
+use security::{Authority, ObjectClass};
 
 use super::copies::RETAINED_QUEUE;
 use super::subscriptions::identity_of;
@@ -26,6 +26,11 @@ type Request = topics::Subscription;
 
 /// More than the journal needs for the longest subscription, its stamp and its queue.
 pub(super) const SUBSCRIPTION_DISK_BYTES: u64 = 64 * 1024;
+
+fn to_subscribe(options: Options) -> Authority {
+    let sets_identity = options.has(Options::SET_IDENTITY_CONTEXT);
+    Authority::SUB | if sets_identity { Authority::SETID } else { Authority::NONE }
+}
 
 impl Turn<'_> {
     pub(in crate::decide) fn subscribe(&mut self, caller: Caller, request: &Request) -> Handled {
@@ -65,7 +70,7 @@ impl Turn<'_> {
         let mut subscription = self.new_subscription(id, (&request.name, &topic), attributes);
         subscription.is_durable = options.has(Options::DURABLE);
         let lineage = state.check_subscription(&subscription)?;
-        self.authorize_topics(caller, ObjectClass::Topic, lineage.nearest(), Authority::SUB)?;
+        self.authorize_topic(caller, self.identity(caller), &lineage, to_subscribe(options))?;
         self.check_handle_room(caller, 1 + u64::from(options.has(Options::MANAGED)))?;
         self.take_terms(caller, request, &mut subscription)?;
         let managed =
@@ -93,9 +98,9 @@ impl Turn<'_> {
         let (state, mut subscription) = (self.state, entry.subscription.clone());
         let alters = request.terms.options.has(Options::ALTER);
         state.check_topics_enabled()?;
-        let needed = if alters { Authority::SUB } else { Authority::RESUME };
-        let object = state.lineage(entry.settings.pattern.stem()).nearest();
-        self.authorize_topics(caller, ObjectClass::Topic, object, needed)?;
+        let needed = if alters { to_subscribe(request.terms.options) } else { Authority::RESUME };
+        let lineage = state.lineage(entry.settings.pattern.stem());
+        self.authorize_topic(caller, self.identity(caller), &lineage, needed)?;
         let (attributes, user) =
             (&subscription.attributes, &state.connection(caller.slot).application.user);
         let is_allowed = attributes.text("VARUSER") == "ANY" || attributes.text("SUBUSER") == user;
@@ -210,7 +215,7 @@ impl Turn<'_> {
         // An open for output has been authorised already.
         if !options.has(OpenOptions::OUTPUT) {
             let name = named.definition.name;
-            self.authorize_topics(caller, ObjectClass::Queue, name.as_str(), Authority::PUT)?;
+            self.authorize(caller, ObjectClass::Queue, name.as_str(), Authority::PUT)?;
         }
         let (queue, manager) = match &route.remote {
             Some(remote) => (remote.queue, remote.queue_manager),
@@ -240,7 +245,14 @@ impl Turn<'_> {
             let id = self.new_handle_id(Caller { sync: SyncId(handle.0.into()), ..caller });
             let options = OpenOptions::INPUT_SHARED | OpenOptions::BROWSE | OpenOptions::INQUIRE;
             let (queue, dynamic_name) = (definition.name, String::new());
-            let open = Open { queue, queue_manager: None, options, dynamic_name, selector: None };
+            let open = Open {
+                queue,
+                queue_manager: None,
+                options,
+                dynamic_name,
+                selector: None,
+                alternate_user: None,
+            };
             let handle =
                 Handle::new(Route::local(slot), open, &Settings::of(&definition.attributes));
             self.record(Change::Handle(caller.slot, id, Some(handle)));

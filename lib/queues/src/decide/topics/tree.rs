@@ -11,7 +11,10 @@ use crate::state::topics::BASE_TOPIC;
 pub(super) struct Lineage<'a>(Vec<(&'a str, &'a Attributes)>);
 
 impl<'a> Lineage<'a> {
-    /// The object whose authority records count.
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().map(|(name, _)| *name)
+    }
+
     pub fn nearest(&self) -> &'a str {
         self.0.first().map_or(BASE_TOPIC, |(name, _)| name)
     }
