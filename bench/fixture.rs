@@ -12,10 +12,14 @@ pub const BODY: &[u8] = &[b'x'; 1024];
 
 const A_DAY_IN_TENTHS: i32 = 864_000;
 
-/// Its home is in the build folder, because `/tmp` may be memory, where a sync costs nothing.
 pub fn queue_manager() -> Result<Scratch> {
+    queue_manager_named(Scratch::NAME)
+}
+
+/// Its home is in the build folder, because `/tmp` may be memory, where a sync costs nothing.
+pub fn queue_manager_named(name: &str) -> Result<Scratch> {
     let executables = Path::new(env!("CARGO_BIN_EXE_pairmq")).parent().ok_or("no folder")?;
-    let scratch = Scratch::new_in(Path::new(env!("CARGO_TARGET_TMPDIR")), executables)?;
+    let scratch = Scratch::named_in(name, Path::new(env!("CARGO_TARGET_TMPDIR")), executables)?;
     scratch.create(&[])?;
     scratch.start()?;
     Ok(scratch)

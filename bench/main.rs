@@ -2,6 +2,7 @@
 
 mod c_layer;
 mod call;
+mod channel;
 mod durable;
 mod fixture;
 mod memory;
@@ -16,13 +17,14 @@ use std::process::ExitCode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = (&'static str, fn() -> Result);
 
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     ("stall", stall::when_empty),
     ("deep", stall::when_deep),
     ("call", call::run),
     ("c", c_layer::run),
     ("memory", memory::run),
     ("durable", durable::run),
+    ("channel", channel::run),
     ("mqsdb", mqsdb::run),
 ];
 

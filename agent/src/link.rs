@@ -372,6 +372,7 @@ impl Link {
             Stage::Calling(Call::Put(_)) => Some("agent.put"),
             Stage::Calling(Call::Get(_)) => Some("agent.get"),
             Stage::Calling(Call::Commit) => Some("agent.commit"),
+            Stage::Calling(Call::Channel(_)) => Some("agent.channel"),
             _ => None,
         }
     }

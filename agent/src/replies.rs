@@ -131,6 +131,11 @@ impl Frames<'_> {
                     &[],
                 );
             }
+            Reply::Channel(ref answer) => {
+                let mut encoded = Vec::new();
+                ipc::codec::encode(answer, &mut encoded);
+                self.write(Kind::DONE, &[], &encoded);
+            }
             Reply::Command { outcome, ref text, ref more } => {
                 let outcome =
                     (0..).zip(link::COMMAND_OUTCOMES).find(|(_, known)| *known == outcome);

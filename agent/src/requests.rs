@@ -67,6 +67,7 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
             Call::Set { handle, values: attribute_list::read(rest)? }
         }
         Kind::ASYNC_TALLY => Call::TakeAsyncTally,
+        Kind::CHANNEL => Call::Channel(ipc::codec::decode(payload).ok()?),
         Kind::BEGIN => Call::Begin,
         Kind::COMMIT => Call::Commit,
         Kind::BACKOUT => Call::Backout,

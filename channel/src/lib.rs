@@ -1,3 +1,4 @@
 //! The processes that face the network.
 
 pub mod listener;
+pub mod runner;

@@ -121,6 +121,7 @@ impl Controller {
                     Call::Get(_) => Some("controller.get"),
                     Call::Subscribe(_) => Some("controller.subscribe"),
                     Call::Commit => Some("controller.commit"),
+                    Call::Channel(_) => Some("controller.channel"),
                     _ => None,
                 };
             }

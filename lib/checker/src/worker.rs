@@ -60,8 +60,11 @@ impl Worker {
     }
 
     fn use_one_connection(&mut self, job: Job) -> Result<(), Failed> {
-        let mut connection = self.connect().map_err(|error| Failed("connect", error))?;
-        let options = OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED;
+        let mut connection = self.connect(job).map_err(|error| Failed("connect", error))?;
+        let options = match job {
+            Job::Produce(_) => OpenOptions::OUTPUT,
+            _ => OpenOptions::INPUT_SHARED,
+        };
         let queue = self.timed("open", || connection.open(&self.shared.plan.queue, options))?;
         self.history.gets.push(Vec::new());
         self.idle = false;
@@ -83,10 +86,14 @@ impl Worker {
         self.timed("disconnect", || connection.disconnect())
     }
 
-    fn connect(&self) -> Result<Connection, Error> {
+    fn connect(&self, job: Job) -> Result<Connection, Error> {
+        let (home, queue_manager) = match (job, &self.shared.source) {
+            (Job::Produce(_), Some((home, queue_manager))) => (home, queue_manager),
+            _ => (&self.shared.home, &self.shared.queue_manager),
+        };
         let began = Instant::now();
         loop {
-            match Connection::connect_in(&self.shared.home, &self.shared.queue_manager) {
+            match Connection::connect_in(home, queue_manager) {
                 Err(error)
                     if self.shared.plan.reconnect
                         && error.reason() != Reason::Q_MGR_NAME_ERROR
@@ -179,7 +186,10 @@ impl Worker {
                     Reason::FILE_SYSTEM_ERROR => self.history.loss_notices += 1,
                     Reason::NO_MSG_AVAILABLE => {
                         self.idle = true;
-                        self.shared.depth.store(0, Relaxed);
+                        // Otherwise the rest may still be on their way.
+                        if self.shared.source.is_none() {
+                            self.shared.depth.store(0, Relaxed);
+                        }
                         break;
                     }
                     _ => return Err(Failed("get", error)),

@@ -13,7 +13,7 @@ use client::MAX_MESSAGE_BYTES;
 
 use crate::scratch::run_mqsc;
 use crate::worker::{Job, Worker};
-use crate::{History, Report, wait_until};
+use crate::{History, Report, Scratch, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Persistence {
@@ -72,6 +72,8 @@ pub struct Progress {
 pub(crate) struct Shared {
     pub home: PathBuf,
     pub queue_manager: String,
+    /// The producers' home and queue manager, if they are others.
+    pub source: Option<(PathBuf, String)>,
     pub plan: Plan,
     pub stopping: AtomicBool,
     pub sent: AtomicUsize,
@@ -95,6 +97,21 @@ pub struct Workload {
 impl Workload {
     /// Defines the queue, and returns once every thread is at work.
     pub fn start(home: &Path, queue_manager: &str, plan: Plan) -> io::Result<Self> {
+        Self::start_from(None, home, queue_manager, plan)
+    }
+
+    /// The producers use the queue's name on `source`, where it must lead to `target`.
+    pub fn across(source: &Scratch, target: &Scratch, plan: Plan) -> io::Result<Self> {
+        let source = Some((source.home().to_owned(), source.name().to_owned()));
+        Self::start_from(source, target.home(), target.name(), plan)
+    }
+
+    fn start_from(
+        source: Option<(PathBuf, String)>,
+        home: &Path,
+        queue_manager: &str,
+        plan: Plan,
+    ) -> io::Result<Self> {
         let command = format!(
             "DEFINE QLOCAL('{}') MAXDEPTH(999999999) MAXMSGL({MAX_MESSAGE_BYTES}) REPLACE",
             plan.queue
@@ -107,6 +124,7 @@ impl Workload {
         let shared = Arc::new(Shared {
             home: home.to_owned(),
             queue_manager: queue_manager.to_owned(),
+            source,
             plan,
             stopping: AtomicBool::new(false),
             sent: AtomicUsize::new(0),
@@ -151,11 +169,17 @@ impl Workload {
     }
 
     /// Stops the threads, drains the queue and checks what happened.
-    pub fn finish(mut self) -> Report {
+    pub fn finish(self) -> Report {
+        self.finish_when(|| true)
+    }
+
+    /// The same, but before it drains the queue it waits until all that was put `has_arrived`.
+    pub fn finish_when(mut self, mut has_arrived: impl FnMut() -> bool) -> Report {
         self.shared.stopping.store(true, Relaxed);
         let mut history = History::default();
         let drained = self
             .join_into(&mut history)
+            .and_then(|()| wait_until("the messages to arrive", || has_arrived().then_some(())))
             .and_then(|()| self.spawn(Job::Drain, 0))
             .and_then(|()| self.join_into(&mut history));
         match drained {

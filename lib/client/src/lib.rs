@@ -26,6 +26,7 @@
 #![warn(missing_docs)]
 
 pub mod callbacks;
+mod channel;
 mod connect;
 mod connection;
 mod conversation;

@@ -5,7 +5,7 @@ use crate::grammar::Parameter;
 use crate::parameters::Parameters;
 use crate::table::network;
 use crate::view::{self, View};
-use crate::{Command, Display, Kind, NamePattern, Namespace, SyntaxError, Value};
+use crate::{ChannelAction, Command, Display, Kind, NamePattern, Namespace, SyntaxError, Value};
 
 const STATUS: View = View {
     heading: "AMQ8417I: Display Channel Status details.",
@@ -31,6 +31,8 @@ pub enum ChannelCommand {
     Start { name: String, ignore_state: bool },
     Stop(StopChannel),
     DisplayStatus(Display),
+    DisplaySavedStatus(Display),
+    Act { name: String, action: ChannelAction },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,8 +81,7 @@ pub(crate) fn status(
     object: &Parameter,
     mut parameters: Parameters,
 ) -> Result<Command, SyntaxError> {
-    // There is one status of a channel, which is both current and saved.
-    parameters.take_switch("SAVED", "CURRENT")?;
+    let is_saved = parameters.take_switch("SAVED", "CURRENT")?;
     let has_value = |it: &Parameter| it.keyword == "CONNAME" && it.words.is_some();
     let is_selective = parameters.rest().iter().any(has_value);
     let address = if is_selective { take_text(&mut parameters, "CONNAME")? } else { None };
@@ -90,7 +91,9 @@ pub(crate) fn status(
     if let Some(address) = address {
         display.keep_like("CONNAME", NamePattern::new(&address));
     }
-    Ok(Command::Channel(ChannelCommand::DisplayStatus(display)))
+    let command =
+        if is_saved { ChannelCommand::DisplaySavedStatus } else { ChannelCommand::DisplayStatus };
+    Ok(Command::Channel(command(display)))
 }
 
 fn take_text(

@@ -8,6 +8,7 @@ use mqi::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::channel;
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
@@ -163,6 +164,7 @@ messages! {
         Command { text: String, after: Option<String> },
         /// A call that opens something, with the handles that it is to give.
         Reopen([HandleId; 2], Box<Call>),
+        Channel(Box<channel::Request>),
         /// The agent found the request wrong. It is still numbered and answered like any other.
         Invalid(Reason),
     }
@@ -284,6 +286,7 @@ messages! {
         LostBatch(usize),
         Attributes(Vec<Attribute>),
         AsyncTally(AsyncTally),
+        Channel(Box<channel::Answer>),
         Command { outcome: CommandOutcome, text: String, more: Option<String> },
     }
 

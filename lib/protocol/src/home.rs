@@ -48,7 +48,7 @@ impl Home {
         if file_name.starts_with('.') {
             file_name.replace_range(..1, "!");
         }
-        Folder { name, path: self.0.join(file_name) }
+        Folder { name, home: self.0.clone(), path: self.0.join(file_name) }
     }
 
     /// Every queue manager, in name order.
@@ -71,6 +71,7 @@ impl Home {
 #[derive(Clone, Debug)]
 pub struct Folder {
     name: QueueManagerName,
+    home: PathBuf,
     path: PathBuf,
 }
 
@@ -81,6 +82,11 @@ impl Folder {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The home that holds it.
+    pub fn home(&self) -> &Path {
+        &self.home
     }
 
     /// A folder that this user may not look into counts as a queue manager's.

@@ -8,6 +8,7 @@ macro_rules! messages {
 }
 
 pub mod attribute_list;
+pub mod channel;
 pub mod controller;
 pub mod home;
 pub mod ids;

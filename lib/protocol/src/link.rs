@@ -299,6 +299,8 @@ impl Kind {
     pub const SUBSCRIBE: Self = Self(71);
     /// [`Recall`]: MQSUBRQ.
     pub const RECALL: Self = Self(72);
+    /// Only from `runmqchl`, which is of the same build: a [`crate::channel::Request`].
+    pub const CHANNEL: Self = Self(30);
 
     /// [`Reopen`]
     pub const REOPEN: Self = Self(60);

@@ -15,9 +15,10 @@ pub enum Kind {
     Object = 4,
     Shared = 5,
     Subscription = 6,
-    Outcome = 7,
-    Message = 8,
-    Body = 9,
+    Ledger = 7,
+    Outcome = 8,
+    Message = 9,
+    Body = 10,
 }
 
 impl Kind {
@@ -29,6 +30,7 @@ impl Kind {
             Self::Object,
             Self::Shared,
             Self::Subscription,
+            Self::Ledger,
             Self::Outcome,
             Self::Message,
             Self::Body,
@@ -62,6 +64,11 @@ impl Key {
 
     pub fn subscription(id: u64) -> Self {
         Self { kind: Kind::Subscription, id: id.into() }
+    }
+
+    /// A channel's saved status.
+    pub fn ledger(id: u64) -> Self {
+        Self { kind: Kind::Ledger, id: id.into() }
     }
 
     pub fn outcome(connection: ConnectionId) -> Self {

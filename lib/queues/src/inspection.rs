@@ -32,7 +32,7 @@ impl State {
                 Stage::Stalled
             }
             CallState::Examining(..) => Stage::Stalled,
-            CallState::Waiting(_) => Stage::Waiting,
+            CallState::Waiting(_) | CallState::Parked => Stage::Waiting,
             CallState::Staging(_) | CallState::FanningOut => Stage::Staging,
             CallState::Syncing { job, answer, .. } => Stage::Syncing(*job, &answer.reply),
             CallState::AwaitingTable(job, answer) => Stage::Syncing(*job, &answer.reply),

@@ -6,9 +6,12 @@
 //! | Manager | 0 | a 48-byte name, then its attributes as `mqsc` stores them |
 //! | Queue | the queue's id | the same |
 //! | Object | the object's id | the name's length as a u16, the name in UTF-8, then its attributes |
+//! | Ledger | its id | a channel's saved status, as [`ledger`](mod@ledger) lays it out |
 //! | Outcome | the connection ID | [`OutcomeHeader`], then what its kind says |
 //! | Message | the sequence | [`StoredMessage`], then the parts of [`Extras`] that its flags name |
 //! | Body | the sequence | the MQMD after its first eight bytes, then the data |
+
+mod ledger;
 
 use std::sync::Arc;
 
@@ -19,6 +22,7 @@ use protocol::ids::{Sequence, SyncId};
 use protocol::message::{Copied, Extras};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+pub use self::ledger::{ledger, read_ledger};
 use crate::Now;
 use crate::slab::Slot;
 use crate::state::message::{Message, Status};

@@ -22,6 +22,9 @@ impl Turn<'_> {
     /// The status of a message that this decision makes visible.
     pub(super) fn arrive(&mut self, message: &Message) -> Status {
         let state = self.state;
+        if state.queues.slab[message.queue].settings.is_transmission {
+            self.stir_sender(message);
+        }
         let users = &state.queues.slab[message.queue].users;
         if !users.scanning.is_empty() {
             // It may complete its group or its logical message, which are got from their starts.

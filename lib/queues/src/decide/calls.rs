@@ -117,6 +117,7 @@ impl Turn<'_> {
                 self.reopened = handles.into_iter().rev().filter(|id| id.0 != 0).collect();
                 return self.carry_out(agent, caller, *call);
             }
+            Call::Channel(request) => return self.channel_call(caller, *request),
             Call::Invalid(reason) => return Err(reason.into()),
             Call::Commit => self.commit(caller),
             Call::Backout => self.back_out(caller, Verdict::Backout),

@@ -1,11 +1,10 @@
 //! START CHANNEL, STOP CHANNEL and DISPLAY CHSTATUS: what all types of channel share.
 
-use mqsc::{Attributes, ChannelCommand, Namespace, ObjectType, Response, StopChannel};
+use mqsc::{Attributes, ChannelCommand, Namespace, ObjectType, Response};
 use protocol::controller::Operation;
 
 use super::Turn;
 use super::calls::{Caller, Handled};
-use super::define::Defined;
 use super::objects::Edit;
 use crate::State;
 
@@ -19,8 +18,11 @@ impl Turn<'_> {
         let state = self.state;
         let defined = match command {
             ChannelCommand::DisplayStatus(display) => {
-                return self
-                    .show(caller, display, after, |at| state.client_channel_rows(display, at));
+                return self.show(caller, display, after, |at| {
+                    state
+                        .client_channel_rows(display, at)
+                        .chain(state.message_channel_rows(display, at))
+                });
             }
             ChannelCommand::Start { name, .. } if state.is_client_channel(name) => {
                 Ok((Vec::from_iter(self.mark_stopped(name, false)), channel_started(name)))
@@ -28,17 +30,16 @@ impl Turn<'_> {
             ChannelCommand::Stop(stop) if state.is_client_channel(&stop.name) => {
                 return self.stop_client_channel(caller, stop, after);
             }
-            ChannelCommand::Start { name, .. } | ChannelCommand::Stop(StopChannel { name, .. }) => {
-                self.control_message_channel(name)
+            ChannelCommand::Start { name, .. } => self.start_message_channel(name),
+            ChannelCommand::Stop(stop) => self.stop_message_channel(stop),
+            ChannelCommand::Act { name, action } => {
+                return self.act_on_channel(caller, name, *action);
+            }
+            ChannelCommand::DisplaySavedStatus(display) => {
+                return self.show(caller, display, after, |at| state.saved_channel_rows(at));
             }
         };
         self.answer_command(caller, defined)
-    }
-
-    fn control_message_channel(&self, name: &str) -> Defined {
-        let channel = self.state.objects.get(Namespace::Channel, name);
-        let keyword = channel.ok_or_else(|| Response::not_found(name))?.object_type().keyword();
-        Err(Response::refused(&format!("a {keyword} channel cannot be started or stopped")))
     }
 
     /// Returns what makes the change durable, if there is one.
@@ -54,6 +55,7 @@ impl Turn<'_> {
             let line = format!("AMQ8148E: IBM MQ object in use. Channel {name} has connections.");
             return Err(Response::failed(line));
         }
+        self.check_channel_deletion(edit)?;
         edit.operations.extend(self.mark_stopped(name, false));
         Ok(())
     }

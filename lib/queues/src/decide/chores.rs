@@ -34,6 +34,7 @@ enum Step {
     TidyArena(ArenaId),
     ForgetTombstones,
     EndGrace(Slot),
+    Channels,
     RaiseCounterLimit,
     Topics(TopicsStep),
 }
@@ -85,6 +86,7 @@ impl State {
 
         (working.map(Step::Work))
             .or_else(|| self.interrupted_signals().map(|_| Step::InterruptSignals))
+            .or_else(|| self.has_channel_chore(now).then_some(Step::Channels))
             .or_else(|| self.untidy_arena().map(Step::TidyArena))
             .or_else(|| is_due(self.next_expiry_us()).then_some(Step::Expire))
             .or_else(|| self.long_topics_step(now).map(Step::Topics))
@@ -104,6 +106,7 @@ impl State {
         let soonest = [
             wait,
             grace,
+            self.next_launch_us(),
             self.next_expiry_us(),
             self.next_burial_us(),
             self.next_subscription_expiry_us(),
@@ -179,6 +182,7 @@ impl Turn<'_> {
             Step::ForgetTombstones => self.forget_tombstones(),
             Step::EndGrace(slot) => self.end_grace(slot),
             Step::Topics(step) => self.do_topics_step(step),
+            Step::Channels => self.do_channel_chore(),
             Step::RaiseCounterLimit => self.raise_counter_limit(),
         }
     }

@@ -261,6 +261,7 @@ impl Turn<'_> {
             }
             self.stop_listeners_of(id);
             self.reply(caller, Reply::Done);
+            self.release_channel(slot);
             self.record(Change::Connection(slot, None));
             if tombstone.is_none() {
                 self.bury(id);
@@ -294,6 +295,7 @@ impl Turn<'_> {
             self.control_all_services(mqsc::ServiceAction::Stop);
         }
         let ending = state.progress.ending.max(Some(mode));
+        self.poke_channels();
         self.record(Change::Progress(Progress { ending, ..state.progress.clone() }));
         for (slot, entry) in state.connections.slab.iter_from(0) {
             if invites_reconnection && entry.connection.reconnects {

@@ -9,6 +9,7 @@ mod authority;
 mod batch;
 mod calls;
 mod channel_control;
+mod channels;
 mod chores;
 mod client_channels;
 mod client_table;

@@ -115,6 +115,9 @@ impl<'a> Turn<'a> {
         let old = self.state.objects.get(namespace, name);
         let mut edit = Edit { namespace, name, old, new, operations: Vec::new() };
         self.before_edit(&mut edit)?;
+        if namespace == Namespace::Channel {
+            self.follow_channel_edit(&mut edit);
+        }
         edit.operations.push(self.save_object(namespace, edit.name, edit.new));
         Ok(edit.operations)
     }

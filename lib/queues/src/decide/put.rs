@@ -77,7 +77,8 @@ impl Turn<'_> {
         let (resolved, resolved_manager) =
             self.state.resolved_names(&route, put.options.has(PutOptions::RESOLVE_LOCAL_Q));
         let receipt = Receipt {
-            resolved: (named != queue || route.remote.is_some()).then_some(resolved),
+            resolved: (named != queue || route.remote.is_some() || put.queue_manager.is_some())
+                .then_some(resolved),
             resolved_manager,
             ..put_receipt(put, &message)
         };

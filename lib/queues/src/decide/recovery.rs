@@ -11,6 +11,7 @@ use super::Turn;
 use crate::State;
 use crate::slab::Slot;
 use crate::state::manager::{Manager, Progress};
+use crate::state::message::Status;
 use crate::state::queue::Definition;
 use crate::state::space::Arena;
 use crate::state::tombstone::Tombstone;
@@ -90,6 +91,7 @@ impl Turn<'_> {
                 self.record(Change::Object(number()?, Some(object)));
             }
             Kind::Shared | Kind::Subscription => self.restore_topics(key.kind, number()?, value)?,
+            Kind::Ledger => self.restore_ledger(number()?, value)?,
             Kind::Outcome => {
                 let outcome = Some(stored::read_outcome(value)?);
                 let tombstone = Tombstone {
@@ -131,7 +133,8 @@ impl Turn<'_> {
         match self.state.queues.by_id.get(&stored.queue_id()) {
             Some(&queue) => {
                 let mut message = stored.message(sequence, queue, self.now);
-                message.status = self.arrive(&message);
+                let is_in_doubt = self.state.channels.listed.contains(&sequence);
+                message.status = if is_in_doubt { Status::InDoubt } else { self.arrive(&message) };
                 self.record(Change::Message(slot, Some(message)));
             }
             // Its queue was cleared or deleted.

@@ -77,6 +77,7 @@ impl Turn<'_> {
             self.write_part(operations);
             return self.set_call(caller, CallState::Staging(next));
         }
+        operations.extend(self.staged_batch(caller.slot));
         operations.push(self.outcome(caller, &Outcome::Committed));
         let job =
             if from == 0 { self.write(operations, None) } else { self.write_last_part(operations) };

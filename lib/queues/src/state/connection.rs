@@ -68,6 +68,8 @@ pub enum CallState {
     AwaitingTable(JobNumber, Answer),
     /// A long unit of work is being released.
     Settling(Verdict),
+    /// Another decision will answer it.
+    Parked,
     Closing,
     /// It is making copies for subscribers, and its fan-out says how far it has got.
     FanningOut,

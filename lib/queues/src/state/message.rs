@@ -55,6 +55,8 @@ pub enum Status {
     Original,
     /// Held until this connection's call has made all its copies.
     CopiedBy(Slot),
+    /// In a batch that a channel's partner may or may not have committed.
+    InDoubt,
 }
 
 impl Status {
@@ -254,7 +256,7 @@ impl State {
             return self.topics.sharing.index_original(sequence, slot, indexing);
         }
         let contents = &mut self.queues.slab[queue].contents;
-        let is_taken = matches!(status, Status::GotBy(_) | Status::SyncingGet);
+        let is_taken = matches!(status, Status::GotBy(_) | Status::SyncingGet | Status::InDoubt);
         indexing.count(&mut contents.depth, !is_taken);
         let of_priority = &mut contents.by_priority[usize::from(queued_priority)];
         indexing.count(of_priority, status.counts_for_triggers());
@@ -264,6 +266,7 @@ impl State {
             Status::CopiedBy(connection) => {
                 indexing.member(&mut self.topics.fanouts.held, (connection, slot));
             }
+            Status::InDoubt => indexing.entry(&mut self.channels.doubted, sequence, slot),
             Status::PutBy(connection) | Status::GotBy(connection) => {
                 let is_persistent_put = persistent && !is_taken;
                 indexing.count(&mut self.messages.uncommitted_persistent_puts, is_persistent_put);

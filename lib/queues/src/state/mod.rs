@@ -4,6 +4,7 @@
 //! entry refers only to entries with lower keys, so every prefix of the key space is a sound
 //! state. That is what a backup holds while it is being filled.
 
+pub mod channel;
 pub mod connection;
 pub mod free_space;
 pub mod group;
@@ -33,6 +34,7 @@ use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId}
 use protocol::settings::Routing;
 use serde::{Deserialize, Serialize};
 
+use self::channel::{Channels, End, Ledger, Run, Watch};
 use self::connection::{CallState, Connection, Connections};
 use self::handle::{Cursor, Handle, HandleKey, Scan};
 use self::listener::Listeners;
@@ -77,6 +79,7 @@ pub struct State {
     pub(crate) messages: Messages,
     pub(crate) outbox: Outbox,
     pub(crate) tombstones: Tombstones,
+    pub(crate) channels: Channels,
 }
 
 /// A change to one entry of the state.
@@ -114,6 +117,9 @@ pub(crate) enum Change {
     MessageState(Slot, Status, i32, Place),
     Job(Lane, JobNumber, Option<Entry>),
     Tombstone(ConnectionId, Option<Tombstone>),
+    Watch(Watch),
+    Run(End, Option<Box<Run>>),
+    Ledger(End, Option<Box<Ledger>>),
 }
 
 /// The entry that a record changes.
@@ -140,6 +146,9 @@ pub enum Key {
     Message(Slot),
     Job((Lane, JobNumber)),
     Tombstone(ConnectionId),
+    Watch,
+    Run(End),
+    Ledger(End),
 }
 
 impl Record {
@@ -169,6 +178,9 @@ impl Record {
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
             Change::Tombstone(id, _) => Key::Tombstone(id),
+            Change::Watch(_) => Key::Watch,
+            Change::Run(end, _) => Key::Run(end),
+            Change::Ledger(end, _) => Key::Ledger(end),
         }
     }
 }
@@ -219,6 +231,9 @@ impl State {
             Change::Tombstone(id, tombstone) => {
                 self.tombstones.set(id, tombstone, &mut self.topics.sharing)
             }
+            Change::Watch(watch) => self.channels.watch = watch,
+            Change::Run(end, run) => self.channels.set_run(end, run.map(|run| *run)),
+            Change::Ledger(end, ledger) => self.channels.set_ledger(end, ledger.map(|it| *it)),
         }
     }
 
@@ -312,6 +327,15 @@ impl State {
                 let from = start!(Tombstone, ConnectionId::default())?;
                 let (id, tombstone) = first(&self.tombstones.entries, from)?;
                 Some(Change::Tombstone(id, Some(tombstone.clone())))
+            })
+            .or_else(|| single(Key::Watch).map(|()| Change::Watch(self.channels.watch)))
+            .or_else(|| {
+                let (end, run) = first(&self.channels.runs, start!(Run, End::any())?)?;
+                Some(Change::Run(end, Some(Box::new(run.clone()))))
+            })
+            .or_else(|| {
+                let (end, ledger) = first(&self.channels.ledgers, start!(Ledger, End::any())?)?;
+                Some(Change::Ledger(end, Some(Box::new(ledger.clone()))))
             });
         change.map(Record)
     }

@@ -95,6 +95,7 @@ impl State {
     fn index_object(&mut self, name: &str, attributes: &Attributes, indexing: Indexing) {
         match attributes.object_type().namespace() {
             Namespace::Topic => self.topics.index_object(name, attributes, indexing),
+            Namespace::Channel => self.channels.index_definition(name, attributes, indexing),
             _ => {}
         }
     }

@@ -1,0 +1,5 @@
+//! Moves messages between queue managers.
+
+fn main() -> std::process::ExitCode {
+    channel::runner::main()
+}
