@@ -248,7 +248,7 @@ fn descriptor(got: &Delivery, arena: &Region, context: &Context) -> MessageDescr
             report.unix_ms,
         );
     }
-    if descriptor.priority == MessageDescriptor::PRIORITY_AS_Q_DEF {
+    if descriptor.priority == MessageDescriptor::PRIORITY_AS_Q_DEF || got.label.is_some() {
         descriptor.priority = got.priority.into();
     }
     got.label.iter().for_each(|label| topics::stamp(label, &mut descriptor));

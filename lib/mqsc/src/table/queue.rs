@@ -81,7 +81,7 @@ const ROWS: &[(Types, Attribute)] = &[
     (LOCAL | MODEL, choice("STRMQOS", MQIA_STREAM_QUEUE_QOS, STREAMING)
         .refused("no copy of a message is sent to STREAMQ")),
     (ALIAS, name("TARGET", MQCA_BASE_OBJECT_NAME).acted_on()),
-    (ALIAS, choice("TARGTYPE", MQIA_BASE_TYPE, TARGET_TYPE).refused("there are no topics")),
+    (ALIAS, choice("TARGTYPE", MQIA_BASE_TYPE, TARGET_TYPE).acted_on()),
     (LOCAL | MODEL, text("TRIGDATA", MQCA_TRIGGER_DATA, 64).acted_on()),
     (LOCAL | MODEL, integer("TRIGDPTH", MQIA_TRIGGER_DEPTH, 1, NINES, 1).acted_on()),
     (LOCAL | MODEL, flag("TRIGGER", MQIA_TRIGGER_CONTROL, false).acted_on()),

@@ -8,7 +8,7 @@ use protocol::topics::{self, Terms};
 use security::{Authority, ObjectClass};
 
 use super::copies::RETAINED_QUEUE;
-use super::subscriptions::identity_of;
+use super::subscriptions::{identity_of, stamp_of};
 use super::tree::system_name;
 use crate::decide::Turn;
 use crate::decide::calls::{Caller, Handled, Refusal, ensure};
@@ -76,7 +76,7 @@ impl Turn<'_> {
         let managed =
             options.has(Options::MANAGED).then(|| self.manage(&mut subscription, &lineage));
         let managed = managed.transpose()?;
-        if subscription.is_durable {
+        if subscription.is_durable || stamp_of(&subscription.attributes).is_some() {
             self.find_room(SUBSCRIPTION_DISK_BYTES)?;
         }
 

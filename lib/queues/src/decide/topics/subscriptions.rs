@@ -149,7 +149,7 @@ pub(super) fn identity_of(attributes: &Attributes) -> Identity {
     }
 }
 
-fn stamp_of(attributes: &Attributes) -> Option<Stamp> {
+pub(super) fn stamp_of(attributes: &Attributes) -> Option<Stamp> {
     let (identity, user_data) = (identity_of(attributes), attributes.text("USERDATA").to_owned());
     (identity != Identity::BLANK || !user_data.is_empty()).then_some(Stamp { identity, user_data })
 }
