@@ -132,6 +132,7 @@ impl State {
         while let Some(&(queue, _, slot)) = next {
             if self.queues.slab[queue].contents.loads == 0
                 && !self.connections.are_releasing_into(queue)
+                && !self.may_be_owed_triggers(queue)
             {
                 return Some(slot);
             }

@@ -148,7 +148,9 @@ impl Turn<'_> {
         let (state, get, key) = (self.state, &wait.get, (caller.slot, wait.get.handle));
         let handle = self.handle(caller, get.handle)?;
         self.check_gettable(handle, get.options)?;
-        if state.connections.are_releasing_into(wait.queue) {
+        if state.connections.are_releasing_into(wait.queue)
+            || state.may_be_owed_triggers(wait.queue)
+        {
             return self.stall(caller, wait);
         }
         if get.options.is_under_cursor() {

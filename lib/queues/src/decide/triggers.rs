@@ -207,6 +207,12 @@ impl Turn<'_> {
 }
 
 impl State {
+    /// A get on an initiation queue waits for this, so that it sees what an answered call entails.
+    pub(super) fn may_be_owed_triggers(&self, queue: Slot) -> bool {
+        let name = || self.queues.slab[queue].definition.name;
+        self.triggers.due().is_some() && self.triggers.first_served_by(name(), 0).is_some()
+    }
+
     /// The settings under which a message counts towards a trigger, if it does.
     fn triggering_of(&self, message: Standing) -> Option<Triggering> {
         let how = self.queues.slab.get(message.queue)?.triggering()?;
