@@ -62,6 +62,14 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
             let selectors: Vec<i32> = rest.chunks(4).map(whole).collect::<Option<_>>()?;
             (selectors.len() <= ITEMS_MAX).then_some(Call::Inquire { handle, selectors })?
         }
+        Kind::INQUIRE_DEFINITION => {
+            let (link::Definition { object_type, name }, rest) =
+                FromBytes::read_from_prefix(payload).ok()?;
+            let selectors: Vec<i32> = rest.chunks(4).map(whole).collect::<Option<_>>()?;
+            let name =
+                QueueName::from_field(&name).ok().filter(|_| selectors.len() <= ITEMS_MAX)?;
+            Call::InquireDefinition { object_type, name, selectors }
+        }
         Kind::SET => {
             let (handle, rest) = HandleId::read_from_prefix(payload).ok()?;
             Call::Set { handle, values: attribute_list::read(rest)? }

@@ -63,3 +63,30 @@ fn a_set_is_whole_and_durable_and_ends_a_wait() {
     manager.restart();
     assert_eq!(reason(manager.application().try_put("b")), 2051);
 }
+
+#[test]
+fn a_process_and_a_namelist_can_be_opened_only_to_inquire() {
+    let manager = Manager::with_queue("");
+    manager.run_mqsc("DEFINE PROCESS(A) APPLICID('app')");
+    manager.run_mqsc("DEFINE NAMELIST(A) NAMES(X,'y')");
+    let mut connection = manager.connect().unwrap();
+    let [process, namelist] = [Open::process, Open::namelist].map(|open| {
+        assert_eq!(reason(connection.open_with(&open("Q", OpenOptions::INQUIRE))), 2085);
+        assert_eq!(reason(connection.open_with(&open("A", OpenOptions::OUTPUT))), 2045);
+        connection.open_with(&open("A", OpenOptions::INQUIRE)).unwrap().queue
+    });
+    let padded = |text: &str, bytes: usize| Attribute::Text(format!("{text:bytes$}").into_bytes());
+    assert_eq!(
+        connection
+            .inquire(process, &[mq::MQCA_PROCESS_NAME, mq::MQCA_APPL_ID, mq::MQIA_APPL_TYPE])
+            .unwrap(),
+        [padded("A", 48), padded("app", 256), Attribute::Integer(mq::MQAT_UNIX)]
+    );
+    assert_eq!(
+        connection.inquire(namelist, &[mq::MQIA_NAME_COUNT, mq::MQCA_NAMES]).unwrap(),
+        [Attribute::Integer(2), padded(&format!("{:48}y", "X"), 96)]
+    );
+    assert_eq!(reason(connection.inquire(namelist, &[mq::MQCA_APPL_ID])), 2067);
+    connection.close(process).unwrap();
+    assert_eq!(reason(connection.inquire(process, &[])), 2019);
+}

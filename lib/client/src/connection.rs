@@ -42,6 +42,7 @@ pub struct Connection {
     pub(crate) handles: BTreeMap<HandleId, Handle>,
     /// The queue manager has one handle, which is open this many times.
     pub(crate) manager_opens: usize,
+    pub(crate) definitions: std::collections::BTreeMap<HandleId, link::Definition>,
     pub(crate) ids: IdMaker,
     pub(crate) unit: Unit,
     /// Since the status was last asked for.
@@ -93,6 +94,7 @@ impl Connection {
             rebalances,
             handles: BTreeMap::new(),
             manager_opens: 0,
+            definitions: Default::default(),
             ids: IdMaker::new(new_connection_id()?.0),
             unit: Unit::default(),
             async_puts: 0,

@@ -55,7 +55,9 @@ pub fn request(
         mq::MQOT_Q_MGR if name.is_empty() || name.as_bytes() == entry.queue_manager.trimmed() => {
             Open::queue_manager(options)
         }
-        mq::MQOT_Q_MGR | mq::MQOT_NAMELIST | mq::MQOT_PROCESS => {
+        mq::MQOT_NAMELIST => Open::namelist(&name, options),
+        mq::MQOT_PROCESS => Open::process(&name, options),
+        mq::MQOT_Q_MGR => {
             return Err(Failure(mq::MQRC_UNKNOWN_OBJECT_NAME));
         }
         mq::MQOT_TOPIC => {

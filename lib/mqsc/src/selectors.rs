@@ -48,6 +48,12 @@ impl Attributes {
             ObjectType::AliasQueue => MQQT_ALIAS,
             ObjectType::ModelQueue => MQQT_MODEL,
             ObjectType::RemoteQueue => MQQT_REMOTE,
+            ObjectType::Namelist if selector == MQCA_NAMELIST_NAME => {
+                return Ok(padded(name, NAME_BYTES));
+            }
+            ObjectType::Process if selector == MQCA_PROCESS_NAME => {
+                return Ok(padded(name, NAME_BYTES));
+            }
             _ => return Err(SELECTOR_ERROR),
         };
         let text_bytes = match selector {

@@ -154,6 +154,7 @@ messages! {
         Unlock { handle: HandleId },
         CancelSignal { handle: HandleId },
         Inquire { handle: HandleId, selectors: Vec<i32> },
+        InquireDefinition { object_type: i32, name: QueueName, selectors: Vec<i32> },
         Set { handle: HandleId, values: Vec<(i32, Attribute)> },
         TakeAsyncTally,
         Begin,

@@ -77,6 +77,8 @@ id! {
 impl HandleId {
     /// The queue manager itself, which needs no opening.
     pub const MANAGER: Self = Self(i32::MAX as u32);
+    /// From here up to that, a client numbers its open processes and namelists by itself.
+    pub const FIRST_DEFINITION: Self = Self(Self::MANAGER.0 - 1024);
 }
 
 id! {

@@ -211,6 +211,12 @@ layouts! {
         pub group_id: Id,
     }
 
+    /// A process or a namelist.
+    pub struct Definition {
+        pub object_type: i32,
+        pub name: Text<48>,
+    }
+
     /// MQSC follows, in UTF-8.
     pub struct Command {
         /// The `more` of the last page, or blank.
@@ -246,6 +252,11 @@ layouts! {
         /// Blank on the last page.
         pub more: Text<BOOKMARK_BYTES>,
     }
+}
+
+impl Definition {
+    pub const NAMELIST: i32 = 2;
+    pub const PROCESS: i32 = 3;
 }
 
 pub const COMMAND_OUTCOMES: [CommandOutcome; 3] =
@@ -288,6 +299,8 @@ impl Kind {
     pub const CANCEL_SIGNAL: Self = Self(13);
     /// [`HandleId`], then 32-bit selectors.
     pub const INQUIRE: Self = Self(14);
+    /// A [`Definition`], then the selectors.
+    pub const INQUIRE_DEFINITION: Self = Self(90);
     /// [`HandleId`], then a [`crate::attribute_list`].
     pub const SET: Self = Self(15);
     pub const ASYNC_TALLY: Self = Self(16);

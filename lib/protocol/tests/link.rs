@@ -123,6 +123,9 @@ fn requests() {
         "05 00*7 06 00*7 07000000 20000000 01000000 ffffffff 00010000 03000000 04000000 00*4 01*24 02*24 03*24",
     );
     check([Get::HAS_HANDLE, Get::KEEPS_CURSOR], "02000000 04000000");
+    let process = Definition { object_type: Definition::PROCESS, name: Text::truncating("a") };
+    check(process, "03000000 61 20*47");
+    check(Kind::INQUIRE_DEFINITION, "5a000000");
     check(Command { after: Text::truncating("b") }, "62 20*2047");
 }
 

@@ -11,10 +11,13 @@ impl Connection {
     /// The attributes that up to 256 selectors (`MQIA_*`, `MQCA_*`) name, in their order (MQINQ).
     pub fn inquire(&mut self, object: Queue, selectors: &[i32]) -> Result<Vec<Attribute>, Error> {
         self.check_selectors(object, selectors.len())?;
-        let list = self.call::<()>(
-            (Kind::INQUIRE, Kind::ATTRIBUTES),
-            [object.0.as_bytes(), selectors.as_bytes(), &[]],
-        )?;
+        let definition = self.definitions.get(&object.0).copied();
+        let (kind, subject) = match &definition {
+            Some(definition) => (Kind::INQUIRE_DEFINITION, definition.as_bytes()),
+            None => (Kind::INQUIRE, object.0.as_bytes()),
+        };
+        let list =
+            self.call::<()>((kind, Kind::ATTRIBUTES), [subject, selectors.as_bytes(), &[]])?;
         let items = attribute_list::read(&list.data).ok_or(Reason::UNEXPECTED_ERROR)?;
         Ok(items.into_iter().map(|(_, attribute)| attribute).collect())
     }
@@ -22,6 +25,9 @@ impl Connection {
     /// Sets attributes of a queue, all or none (MQSET).
     pub fn set(&mut self, queue: Queue, values: &[(i32, Attribute)]) -> Result<(), Error> {
         self.check_selectors(queue, values.len())?;
+        if self.definitions.contains_key(&queue.0) {
+            return Err(Reason::NOT_OPEN_FOR_SET.into());
+        }
         let mut request = queue.0.as_bytes().to_vec();
         values
             .iter()

@@ -7,6 +7,7 @@
 mod attributes;
 mod batch;
 mod consume;
+mod definitions;
 mod get;
 mod open;
 mod order;

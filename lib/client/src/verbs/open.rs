@@ -34,6 +34,8 @@ pub struct Open {
     queue: Option<String>,
     /// A TOPIC object's name and a topic string, in place of a queue.
     pub(super) topic: Option<(String, String)>,
+    /// The type and name of a process or namelist, in place of a queue.
+    definition: Option<(i32, String)>,
     pub(super) options: OpenOptions,
     queue_manager: String,
     dynamic_name: String,
@@ -53,12 +55,25 @@ impl Open {
         Self { topic, ..Self::queue_manager(options) }
     }
 
+    /// A PROCESS object, to inquire about it.
+    pub fn process(name: &str, options: OpenOptions) -> Self {
+        let definition = Some((link::Definition::PROCESS, name.trim_end().to_owned()));
+        Self { definition, ..Self::queue_manager(options) }
+    }
+
+    /// A NAMELIST object, to inquire about it.
+    pub fn namelist(name: &str, options: OpenOptions) -> Self {
+        let definition = Some((link::Definition::NAMELIST, name.trim_end().to_owned()));
+        Self { definition, ..Self::queue_manager(options) }
+    }
+
     /// The queue manager itself, to inquire about it.
     pub fn queue_manager(options: OpenOptions) -> Self {
         let (queue_manager, selector) = Default::default();
         Self {
             queue: None,
             topic: None,
+            definition: None,
             options,
             queue_manager,
             dynamic_name: "AMQ.*".to_owned(),
@@ -132,6 +147,12 @@ impl Connection {
             }
             return self.open_topic(object, string, options, open.alternate_user);
         }
+        if let Some((object_type, name)) = &open.definition {
+            if !["", self.queue_manager_name()].contains(&open.queue_manager.as_str()) {
+                return Err(Reason::UNKNOWN_REMOTE_Q_MGR.into());
+            }
+            return self.open_definition(*object_type, name, options);
+        }
         if open.queue.is_none() {
             return self.open_manager(options);
         }
@@ -185,12 +206,7 @@ impl Connection {
     }
 
     fn open_manager(&mut self, options: OpenOptions) -> Result<Opened, Error> {
-        options.check()?;
-        if options.is_input()
-            || options.has(OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::SET)
-        {
-            return Err(Reason::OPTION_NOT_VALID_FOR_TYPE.into());
-        }
+        check_only_inquires(options)?;
         // It takes no handle in the queue manager, but must still fail if that has gone.
         self.call::<()>(
             (Kind::INQUIRE, Kind::ATTRIBUTES),
@@ -222,6 +238,9 @@ impl Connection {
             self.manager_opens = self.manager_opens.checked_sub(1).ok_or(Reason::HOBJ_ERROR)?;
             return Ok(None);
         }
+        if self.definitions.remove(&queue.0).is_some() {
+            return Ok(None);
+        }
         let warning = self.handle(queue)?.putting.left_unfinished();
         self.collect_read_ahead()?;
         if let Some(ahead) = &mut self.handle(queue)?.read_ahead
@@ -234,5 +253,15 @@ impl Connection {
         self.handles.remove(&queue.0);
         self.forget_signal(queue);
         Ok(warning)
+    }
+}
+
+pub(super) fn check_only_inquires(options: OpenOptions) -> Result<(), Reason> {
+    options.check()?;
+    let uses = OpenOptions::BROWSE | OpenOptions::OUTPUT | OpenOptions::SET;
+    if options.is_input() || options.has(uses) {
+        Err(Reason::OPTION_NOT_VALID_FOR_TYPE)
+    } else {
+        Ok(())
     }
 }

@@ -1,9 +1,10 @@
 //! MQINQ and MQSET.
 
-use mqi::{Attribute, OpenOptions, Reason};
-use mqsc::{Changes, Value};
+use mqi::{Attribute, OpenOptions, QueueName, Reason};
+use mqsc::{Changes, Namespace, Value};
 use protocol::controller::Reply;
 use protocol::ids::HandleId;
+use protocol::link;
 use security::{Authority, ObjectClass};
 
 use super::Turn;
@@ -31,7 +32,28 @@ impl Turn<'_> {
         };
         let live = |keyword: &str| -> Option<Value> { queue_status(queue?, keyword) };
         let inquired = selectors.iter().map(|&selector| attributes.inquire(name, selector, &live));
-        let values = inquired.collect::<Result<Vec<_>, _>>()?;
+        self.answer_inquiry(caller, inquired.collect::<Result<_, _>>()?)
+    }
+
+    pub(super) fn inquire_definition(
+        &mut self,
+        caller: Caller,
+        (object_type, name): (i32, QueueName),
+        selectors: &[i32],
+    ) -> Handled {
+        let (namespace, class) = match object_type {
+            link::Definition::NAMELIST => (Namespace::Namelist, ObjectClass::Namelist),
+            link::Definition::PROCESS => (Namespace::Process, ObjectClass::Process),
+            _ => return Err(Reason(libmqm_sys::MQRC_OBJECT_TYPE_ERROR).into()),
+        };
+        let name = name.as_str();
+        let object = self.state.objects.get(namespace, name).ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
+        self.authorize(caller, class, name, Authority::INQ)?;
+        let inquired = selectors.iter().map(|&selector| object.inquire(name, selector, &|_| None));
+        self.answer_inquiry(caller, inquired.collect::<Result<_, _>>()?)
+    }
+
+    fn answer_inquiry(&mut self, caller: Caller, values: Vec<Attribute>) -> Handled {
         let text_bytes =
             |value: &Attribute| if let Attribute::Text(text) = value { text.len() } else { 0 };
         ensure(

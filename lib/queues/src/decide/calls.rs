@@ -109,6 +109,9 @@ impl Turn<'_> {
             Call::Unlock { handle } => return self.unlock(caller, handle),
             Call::CancelSignal { handle } => return self.cancel_signal(caller, handle),
             Call::Inquire { handle, selectors } => return self.inquire(caller, handle, &selectors),
+            Call::InquireDefinition { object_type, name, selectors } => {
+                return self.inquire_definition(caller, (object_type, name), &selectors);
+            }
             Call::Set { handle, values } => return self.set(caller, handle, &values),
             Call::TakeAsyncTally => return self.take_async_tally(caller),
             Call::Begin => return self.begin(caller),

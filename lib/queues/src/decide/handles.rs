@@ -16,8 +16,8 @@ use crate::state::handle::Handle;
 use crate::state::queue::{Definition, Lifetime, Queue, Settings};
 use crate::state::route::Route;
 
-/// An MQHOBJ is a positive 32-bit number, and the highest is the queue manager's.
-const HANDLE_IDS: u64 = HandleId::MANAGER.0 as u64 - 1;
+/// An MQHOBJ is a positive 32-bit number, and the highest are the client's to give.
+const HANDLE_IDS: u64 = HandleId::FIRST_DEFINITION.0 as u64 - 1;
 /// As much of a dynamic queue's name as its pattern may give before the `*`.
 const DYNAMIC_PREFIX_BYTES: usize = 32;
 
