@@ -1,13 +1,14 @@
-//! The cost of a non-persistent call, against a Unix-socket echo between two processes.
+//! The cost of a non-persistent call, against a bare echo between two processes.
 
 use std::env;
 use std::io::{self, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use client::MessageDescriptor;
+use client::{Connection, MessageDescriptor};
 
 use crate::Result;
 use crate::fixture::{self, BODY, Caller};
@@ -22,10 +23,33 @@ pub const CALLS_PER_ROUND: u32 = 10_000;
 pub fn run() -> Result {
     table::heading(&format!("One call, averaged over each round of {CALLS_PER_ROUND}"))?;
     let scratch = fixture::queue_manager()?;
-    let mut caller = Caller::new(&scratch, "CALLS", MessageDescriptor::NOT_PERSISTENT)?;
-    let (mut socket, far_end) = UnixStream::pair()?;
-    let mut peer =
-        Command::new(env::current_exe()?).arg(ECHO_FLAG).stdin(OwnedFd::from(far_end)).spawn()?;
+    let (socket, far_end) = UnixStream::pair()?;
+    compare(scratch.connect()?, (socket.into(), far_end.into()), "Unix-socket", 1.0)
+}
+
+pub fn over_tcp() -> Result {
+    table::heading(&format!(
+        "One call over loopback TCP, averaged over each round of {CALLS_PER_ROUND}"
+    ))?;
+    let scratch = fixture::queue_manager()?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let (socket, (far_end, _)) = (TcpStream::connect(listener.local_addr()?)?, listener.accept()?);
+    socket.set_nodelay(true)?;
+    far_end.set_nodelay(true)?;
+    let connection = scratch.client(scratch.admit_clients()?).connect()?;
+    compare(connection, (socket.into(), far_end.into()), "TCP", 1.5)
+}
+
+fn compare(
+    connection: Connection,
+    (socket, far_end): (OwnedFd, OwnedFd),
+    kind: &str,
+    target: f64,
+) -> Result {
+    let mut caller = Caller::on(connection, "CALLS", MessageDescriptor::NOT_PERSISTENT)?;
+    let mut peer = Command::new(env::current_exe()?).arg(ECHO_FLAG).stdin(far_end).spawn()?;
+    // Its reads and writes are the same system calls for any stream socket.
+    let mut socket = UnixStream::from(socket);
 
     let (mut echoes, mut calls) = (Samples::new()?, Samples::new()?);
     let mut buffer = [0; BODY.len()];
@@ -40,9 +64,9 @@ pub fn run() -> Result {
     drop(socket);
     peer.wait()?;
 
-    echoes.print("baseline: Unix-socket echo")?;
+    echoes.print(&format!("baseline: {kind} echo"))?;
     calls.print("non-persistent put or get")?;
-    table::verdict(calls.ratio_to(&echoes), 1.0, "x the echo")
+    table::verdict(calls.ratio_to(&echoes), target, "x the echo")
 }
 
 /// Echoes the socket on standard input, and ends when that closes.

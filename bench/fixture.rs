@@ -35,8 +35,11 @@ pub struct Caller {
 
 impl Caller {
     pub fn new(scratch: &Scratch, queue: &str, persistence: i32) -> Result<Self> {
-        scratch.mqsc(&format!("DEFINE QLOCAL({queue}) MAXDEPTH(999999999) REPLACE"))?;
-        let mut connection = scratch.connect()?;
+        Self::on(scratch.connect()?, queue, persistence)
+    }
+
+    pub fn on(mut connection: Connection, queue: &str, persistence: i32) -> Result<Self> {
+        connection.mqsc(&format!("DEFINE QLOCAL({queue}) MAXDEPTH(999999999) REPLACE"))?;
         let queue = connection.open(queue, OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED)?;
         let descriptor = MessageDescriptor { persistence, ..Default::default() };
         Ok(Self { connection, queue, descriptor, holds_message: false })

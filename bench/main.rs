@@ -9,6 +9,7 @@ mod memory;
 mod mqsdb;
 mod stall;
 mod table;
+mod tcp;
 
 use std::env;
 use std::io::{self, Write};
@@ -17,10 +18,12 @@ use std::process::ExitCode;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 type Section = (&'static str, fn() -> Result);
 
-const SECTIONS: [Section; 8] = [
+const SECTIONS: &[Section] = &[
     ("stall", stall::when_empty),
     ("deep", stall::when_deep),
     ("call", call::run),
+    ("tcp", call::over_tcp),
+    ("connections", tcp::memory),
     ("c", c_layer::run),
     ("memory", memory::run),
     ("durable", durable::run),
@@ -45,13 +48,13 @@ fn run(mut words: Vec<String>) -> Result {
     // `cargo test --all-targets` runs this too, unoptimised and without the flag.
     let Some(flag) = words.iter().position(|word| word == "--bench") else { return Ok(()) };
     words.remove(flag);
-    let names = SECTIONS.map(|(name, _)| name);
+    let names = SECTIONS.iter().map(|(name, _)| *name).collect::<Vec<_>>();
     if let Some(word) = words.iter().find(|word| !names.contains(&word.as_str())) {
         return Err(format!("there is no section '{word}', only {}", names.join(", ")).into());
     }
     let cores = std::thread::available_parallelism()?;
     writeln!(io::stdout(), "{cores} cores, messages of {} bytes", fixture::BODY.len())?;
-    for (name, section) in SECTIONS {
+    for &(name, section) in SECTIONS {
         if words.is_empty() || words.iter().any(|word| word == name) {
             section().map_err(|error| format!("{name}: {error}"))?;
         }

@@ -14,6 +14,8 @@ mod peer;
 mod replies;
 mod requests;
 mod seals;
+#[cfg(test)]
+mod tests;
 mod topics;
 
 use std::process::ExitCode;

@@ -62,7 +62,8 @@ impl Attaching {
             Peer::Local { connection, .. } => *connection == attach.connection,
             Peer::Remote { .. } => true,
         };
-        (rest.is_empty() && is_greeted).then_some(Self {
+        let is_countable = i64::try_from(attach.numbered_after.0).is_ok();
+        (rest.is_empty() && is_greeted && is_countable).then_some(Self {
             attach,
             peer: peer.clone(),
             unanswered,

@@ -69,6 +69,8 @@ fn a_suspended_handler_loses_its_events() {
     let events = fixture.handle_events();
     fixture.lock().suspend_callback(Callback::EventHandler).unwrap();
     fixture.scratch.end("-c").unwrap();
+    // Over TCP the word of it may still be on its way.
+    wait_until("2161", || fixture.lock().fail_if_quiescing().err()).unwrap();
     fixture.lock().resume_callback(Callback::EventHandler).unwrap();
     fixture.scratch.end("-i").unwrap();
     events.expect(&["event 2162 Stopped"]);

@@ -2,8 +2,11 @@
 
 mod callers;
 mod control;
+mod cuts;
 mod fixture;
+mod frames;
 mod listener;
+mod reconnect;
 mod run;
 mod security;
 mod subscribers;

@@ -49,8 +49,9 @@ pub struct Manager(Scratch);
 impl Manager {
     /// `script` is for `runnscnf`.
     pub fn running(script: &str) -> Self {
-        let manager = Self::stopped(script);
+        let mut manager = Self::stopped(script);
         manager.start().unwrap();
+        manager.0.use_tcp_if_asked().unwrap();
         manager
     }
 

@@ -93,7 +93,10 @@ fn connecting_says_whether_the_queue_manager_is_unknown_or_stopped() {
         assert_eq!(reason(Connection::connect_in(manager.home(), name)), 2058, "{name}");
     }
     manager.end("-i").unwrap();
-    assert_eq!(reason(manager.connect()), 2059);
+    assert_eq!(
+        reason(manager.connect()),
+        if checker::Scratch::tests_use_tcp() { 2538 } else { 2059 }
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The whole interface, while the controller and the agent are killed over and over.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::{env, thread};
+use std::thread;
 
 use crate::fixture::*;
 use crate::reports::asking;
@@ -116,8 +116,7 @@ impl Drop for Stopper<'_> {
 
 #[test]
 fn no_kill_shows_in_any_feature() {
-    let seed = env::var("PAIRMQ_SEED").map_or(fastrand::u64(..), |seed| seed.parse().unwrap());
-    println!("PAIRMQ_SEED={seed}");
+    let seed = checker::seed();
     let (manager, mut random) = (Manager::with_queue(""), fastrand::Rng::with_seed(seed));
     manager.run_mqsc("DEFINE QLOCAL(REPORTS)");
     for model in ["TEMPDYN", "PERMDYN"] {

@@ -97,7 +97,9 @@ fn the_count_survives_a_restart_which_itself_backs_out() {
     assert_eq!(backout_count(&mut application), 1);
     application.put_in_unit(persistent(), "never committed");
     manager.restart();
-    assert_eq!(reason(application.connection.commit()), 2003);
+    // A TCP client may have heard of the end already, and then its commit is never sent.
+    let refusal = reason(application.connection.commit());
+    assert!(refusal == 2003 || (refusal == 2009 && checker::Scratch::tests_use_tcp()), "{refusal}");
 
     let mut application = manager.application();
     assert_eq!(backout_count(&mut application), 2);

@@ -23,3 +23,11 @@ pub use report::Report;
 pub use scratch::Scratch;
 pub use wait::{PATIENCE, wait_until};
 pub use workload::{Persistence, Plan, Progress, Workload};
+
+/// `PAIRMQ_SEED`, or else a new one. A failing test shows what this printed.
+pub fn seed() -> u64 {
+    let stated = std::env::var("PAIRMQ_SEED").ok().and_then(|seed| seed.parse().ok());
+    let seed = stated.unwrap_or_else(|| fastrand::u64(..));
+    println!("PAIRMQ_SEED={seed}");
+    seed
+}

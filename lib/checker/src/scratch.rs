@@ -27,6 +27,8 @@ pub struct Scratch {
     environment: Vec<(OsString, OsString)>,
     name: String,
     folder: Folder,
+    /// Where [`Self::connect`] goes, if the tests are to use TCP.
+    port: Option<u16>,
     janitor: Child,
     home: TempDir,
 }
@@ -37,10 +39,17 @@ impl Scratch {
 
     /// A queue manager that is created, started and protected.
     pub fn running(executables: &Path) -> io::Result<Self> {
-        let scratch = Self::new(executables)?;
+        let mut scratch = Self::new(executables)?;
         scratch.create(&[])?;
         scratch.start()?;
+        scratch.use_tcp_if_asked()?;
         Ok(scratch)
+    }
+
+    /// Makes [`Self::connect`] use TCP if [`Self::tests_use_tcp`]. The queue manager is running.
+    pub fn use_tcp_if_asked(&mut self) -> io::Result<()> {
+        self.port = Self::tests_use_tcp().then(|| self.admit_clients()).transpose()?;
+        Ok(())
     }
 
     /// An empty home in the system's temporary folder.
@@ -76,6 +85,7 @@ impl Scratch {
             environment: Vec::new(),
             name: name.to_owned(),
             folder,
+            port: None,
             janitor,
             home,
         })
@@ -132,7 +142,10 @@ impl Scratch {
     }
 
     pub fn connect(&self) -> Result<Connection, client::Error> {
-        Connection::connect_in(self.home(), self.name())
+        match self.port {
+            Some(port) => self.client(port).connect(),
+            None => Connection::connect_in(self.home(), self.name()),
+        }
     }
 
     /// Runs one MQSC command that must succeed, and returns its response.
@@ -202,9 +215,9 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
-    /// It kills rather than asks, since a test may have left the supervisor stopped.
-    fn drop(&mut self) {
+impl Scratch {
+    /// As a power cut would, but for the page cache.
+    pub fn kill_all(&self) {
         // A supervisor may start one more process before it dies, so look until none is found.
         let _ = wait_until("every process to end", || {
             let doomed: Vec<_> = (self.processes().into_iter())
@@ -218,6 +231,13 @@ impl Drop for Scratch {
             }
             (doomed.is_empty() && !run_state::read(&self.folder).0.is_live()).then_some(())
         });
+    }
+}
+
+impl Drop for Scratch {
+    /// It kills rather than asks, since a test may have left the supervisor stopped.
+    fn drop(&mut self) {
+        self.kill_all();
         let _ = self.janitor.kill();
         let _ = self.janitor.wait();
     }

@@ -93,7 +93,8 @@ impl Worker {
         };
         let began = Instant::now();
         loop {
-            match Connection::connect_in(home, queue_manager) {
+            let local = || Connection::connect_in(home, queue_manager);
+            match self.shared.plan.connect.as_ref().map_or_else(local, client::Connect::connect) {
                 Err(error)
                     if self.shared.plan.reconnect
                         && error.reason() != Reason::Q_MGR_NAME_ERROR

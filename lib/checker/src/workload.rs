@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use client::MAX_MESSAGE_BYTES;
+use client::{Connect, MAX_MESSAGE_BYTES};
 
 use crate::scratch::run_mqsc;
 use crate::worker::{Job, Worker};
@@ -42,6 +42,8 @@ pub struct Plan {
     pub max_depth: usize,
     /// Whether 2009 and 2003 lead to a new connection. Otherwise they are errors.
     pub reconnect: bool,
+    /// How its threads connect, if not locally.
+    pub connect: Option<Connect>,
 }
 
 impl Default for Plan {
@@ -58,6 +60,7 @@ impl Default for Plan {
             body_bytes: 16..=2048,
             max_depth: 1000,
             reconnect: false,
+            connect: None,
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use mqi::Context;
-use protocol::ids::HandleId;
+use protocol::ids::{HandleId, SyncId};
 use protocol::link::{self, Kind};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -37,6 +37,7 @@ pub struct Connection {
     /// The channel's MAXMSGL, or 0.
     pub(crate) message_bytes: u32,
     replacements: u64,
+    pub(crate) last_call: SyncId,
     pub(crate) reconnects: bool,
     pub(crate) rebalances: bool,
     pub(crate) handles: BTreeMap<HandleId, Handle>,
@@ -90,6 +91,7 @@ impl Connection {
             context,
             message_bytes,
             replacements: 0,
+            last_call: SyncId::default(),
             reconnects,
             rebalances,
             handles: BTreeMap::new(),
@@ -182,7 +184,7 @@ impl Connection {
     pub fn disconnect(mut self) -> Result<(), Error> {
         self.watcher.iter().for_each(Watcher::note_leaving);
         self.commit()?;
-        self.conversation().disconnect();
+        self.conversation().session.disconnect();
         Ok(())
     }
 
@@ -256,6 +258,7 @@ impl Connection {
     ) -> Result<Reply<Fixed>, Error> {
         let mut conversation = self.conversation.lock().unwrap_or_else(PoisonError::into_inner);
         let result = conversation.call(kinds, payload);
+        self.last_call = conversation.last_call;
         if conversation.replacements != self.replacements {
             link::Attached { context: self.context, message_bytes: self.message_bytes, .. } =
                 conversation.session.attached;

@@ -28,7 +28,7 @@ pub struct Conversation {
     pub reconnection: Option<Reconnection>,
     /// How many sessions came before this one.
     pub replacements: u64,
-    /// The number of the application's last call.
+    /// The number of the last call, which a reconnection's own requests do not change.
     pub last_call: SyncId,
 }
 
@@ -129,13 +129,6 @@ impl Conversation {
     /// Waits for the replies to all that was posted.
     pub fn flush(&mut self) -> Result<(), Error> {
         self.carry_on(Session::flush)
-    }
-
-    /// Nothing is at stake by now, so no failure matters: a quiescing queue manager may well end
-    /// before its reply arrives.
-    pub fn disconnect(&mut self) {
-        let _ = self.session.call::<()>((Kind::DISCONNECT, Kind::DONE), [&[]; 3]);
-        self.session.end();
     }
 
     /// The watcher's turn. Says when the next is due.

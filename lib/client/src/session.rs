@@ -283,6 +283,13 @@ impl Session {
         self.relink()
     }
 
+    /// Nothing is at stake by now, so no failure matters: a quiescing queue manager may well end
+    /// before its reply arrives.
+    pub fn disconnect(&mut self) {
+        let _ = self.call::<()>((Kind::DISCONNECT, Kind::DONE), [&[]; 3]);
+        self.end();
+    }
+
     pub fn end(&mut self) {
         if self.is_over_tcp {
             // If this is lost, the grace period ends the connection.

@@ -33,7 +33,9 @@ pub fn new_queue_manager(
     if let Some(changes) = changes {
         manager.apply(changes);
     }
-    let id = format!("{name:.28}_{}_{}", manager.text("CRDATE"), manager.text("CRTIME"));
+    // Containers make namesakes in one second, and a client must not ask one about another's commit.
+    let (date, time) = (manager.text("CRDATE"), manager.text("CRTIME"));
+    let id = format!("{name:.19}_{date}_{time}_{:08X}", random >> 32);
     manager.set("QMID", Value::Text(id));
     let mut number = (random >> 2) | 1 << 32;
     let mut entries = vec![(Key::MANAGER, stored::object(name.field(), &manager))];

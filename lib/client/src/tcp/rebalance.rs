@@ -9,7 +9,7 @@ use zerocopy::IntoBytes;
 use super::Reconnection;
 use super::members::each_address;
 use crate::conversation::Conversation;
-use crate::session::{Answer, Session};
+use crate::session::Answer;
 use crate::{Connection, GetOptions, Reason};
 
 /// How often an idle client that is due to move, and cannot, looks again.
@@ -42,8 +42,12 @@ impl Conversation {
         {
             return Some(now + BLOCKED_PAUSE);
         }
-        let mut own = self.reconnection.take()?;
         own.plan_move();
+        if own.stakes.async_puts > 0 {
+            let tally = self.call((Kind::ASYNC_TALLY, Kind::TALLY), [&[]; 3]).ok()?.fixed;
+            self.reconnection.as_mut()?.stakes.carry(tally);
+        }
+        let mut own = self.reconnection.take()?;
         self.choose_again(&mut own);
         self.reconnection.insert(own).moves_at
     }
@@ -51,10 +55,6 @@ impl Conversation {
     /// The new connection is whole before the old one ends, and any failure leaves things as they are.
     fn choose_again(&mut self, own: &mut Reconnection) -> Option<()> {
         let channels = own.members.finder.candidates_afresh().ok()?;
-        if own.stakes.async_puts > 0 {
-            own.stakes.carry(call(&mut self.session, (Kind::ASYNC_TALLY, Kind::TALLY))?);
-            own.stakes.async_puts = 0;
-        }
         let here = self.session.attached.queue_manager_id;
         for member in each_address(&channels) {
             if Some(member.0) == self.channel.as_ref() && member.0.addresses.len() == 1 {
@@ -66,10 +66,7 @@ impl Conversation {
             }
             if own.stakes.restore(&mut new).is_ok() {
                 own.announce(Duration::ZERO);
-                call::<()>(
-                    &mut self.adopt(own, (new, member.0.clone())),
-                    (Kind::DISCONNECT, Kind::DONE),
-                );
+                self.adopt(own, (new, member.0.clone())).disconnect();
                 own.conclude(Reason::RECONNECTED);
                 return Some(());
             }
@@ -84,10 +81,6 @@ impl Conversation {
         let due = own.moves_at.filter(|_| !own.stakes.are_any())?;
         Some(due.saturating_duration_since(Instant::now()))
     }
-}
-
-fn call<Fixed: zerocopy::FromBytes>(session: &mut Session, kinds: (Kind, Kind)) -> Option<Fixed> {
-    Some(session.call(kinds, [&[]; 3]).ok()?.ok()?.fixed)
 }
 
 impl Connection {

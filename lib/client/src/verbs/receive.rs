@@ -69,7 +69,7 @@ impl Connection {
         }
         let reply = self.get_across_moves(get.request(queue.0));
         if reply.as_ref().is_err_and(|error| error.reason() == Reason::SIGNAL_REQUEST_ACCEPTED) {
-            let sync = self.conversation().last_call;
+            let sync = self.last_call;
             let owner = get.signal.unwrap_or(Owner::Application { tag: 0 });
             self.receiver()?.news().arm(sync, queue.0, owner);
             self.alert_watcher();
