@@ -23,6 +23,9 @@ PATH=$prefix/bin:$PATH MQ_FILE_PATH=$prefix PYTHONPATH=$root/python PYTHONDONTWR
   "$tools/python/bin/python" -m pytest --verbose --basetemp "$root/tests" -k "$only" interop
 
 if [[ -z $only ]]; then
+  PATH=$prefix/bin:$PATH LD_LIBRARY_PATH=$prefix/lib64 \
+    interop/ibm_suite.sh "$tools/python/bin/python" "$tools/ibm-suite/ibmmq-2.1.2.tar.gz"
+
   # This installs the last commit, not the working tree, as an outside user would get it.
   # Cargo never looks for changes in a git checkout, so in a used build folder it would link old
   # code. A new folder is quick when nothing is optimised.

@@ -17,6 +17,7 @@ install_debian_packages() {
   need g++ command -v c++
   need gnucobol command -v cobc
   need nodejs command -v node
+  need iproute2 command -v ip
   for program in git make npm pkg-config valgrind; do
     need "$program" command -v "$program"
   done
@@ -38,6 +39,13 @@ install_tools() {
     python3 -m venv "$tools/python"
     pip_install -r interop/requirements.txt
     cp interop/requirements.txt "$tools/python/installed"
+  fi
+
+  if ! cmp -s interop/ibm-suite.txt "$tools/ibm-suite/fetched"; then
+    # With CI set, the package describes itself without looking for IBM's headers.
+    CI=1 "$tools/python/bin/python" -m pip download --quiet --disable-pip-version-check --no-deps \
+      --no-build-isolation --no-binary ibmmq -r interop/ibm-suite.txt --dest "$tools/ibm-suite"
+    cp interop/ibm-suite.txt "$tools/ibm-suite/fetched"
   fi
 
   local package=ibmmq@2.1.9

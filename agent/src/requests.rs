@@ -81,9 +81,11 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         Kind::BACKOUT => Call::Backout,
         Kind::DISCONNECT => Call::Disconnect,
         Kind::COMMAND => {
-            let (link::Command { after }, text) = FromBytes::read_from_prefix(payload).ok()?;
+            let (link::Command { user, after }, text) =
+                FromBytes::read_from_prefix(payload).ok()?;
             let after = Some(after.to_string()).filter(|after| !after.is_empty());
-            Call::Command { text: str::from_utf8(text).ok()?.to_owned(), after }
+            let on_behalf = Some(user.to_string()).filter(|user| !user.is_empty());
+            Call::Command { text: str::from_utf8(text).ok()?.to_owned(), after, on_behalf }
         }
         _ => return None,
     })

@@ -63,11 +63,6 @@ impl Drop for Console {
     }
 }
 
-/// As an MQSC value, whatever it holds.
-pub fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', "''"))
-}
-
 fn unanswered(error: client::Error) -> Failure {
     let code = match error.reason() {
         Reason::NOT_AUTHORIZED => Code::NotAuthorized,

@@ -13,7 +13,7 @@ use process::run_state::{self, RunState};
 use protocol::home::{Folder, Home};
 use protocol::listener::DEFAULT_PORT;
 
-use crate::console::{Console, quoted};
+use crate::console::Console;
 use crate::failure::{Code, Failure, say};
 use crate::flags::Effect::Does;
 use crate::flags::{Arguments, Flag, Syntax};
@@ -92,7 +92,7 @@ fn start_command(arguments: &Arguments) -> Result<String, Failure> {
         value.parse().map_err(|_| SYNTAX.misused(format!("{flag} takes a number, not '{value}'")))
     };
     let (port, backlog) = (number("-p", DEFAULT_PORT.into())?, number("-b", 0)?);
-    let address = quoted(arguments.value("-i").unwrap_or_default());
+    let address = mqsc::quoted(arguments.value("-i").unwrap_or_default());
     let command = format!("START LISTENER PORT({port}) IPADDR({address}) BACKLOG({backlog})");
     mqsc::parse(&command).map_err(|error| SYNTAX.misused(error))?;
     Ok(command)

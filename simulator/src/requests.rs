@@ -126,7 +126,7 @@ impl Request {
             Self::Backout => Call::Backout,
             Self::Disconnect => Call::Disconnect,
             Self::Command(queue, command) => {
-                Call::Command { text: command.text(QUEUES[queue].0), after: None }
+                Call::Command { text: command.text(QUEUES[queue].0), after: None, on_behalf: None }
             }
         }
     }

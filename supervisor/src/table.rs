@@ -42,6 +42,7 @@ const TABLE: &[(Kind, &str, Needs)] = &[
     (Kind::Worker(Worker::Listener), "runmqlsr", Needs::Nothing),
     (Kind::Worker(Worker::Channels), "runmqchl", Needs::Nothing),
     (Kind::Worker(Worker::Services), "amqzmgr0", Needs::Nothing),
+    (Kind::Worker(Worker::Commands), "amqpcsea", Needs::Nothing),
 ];
 
 /// One instance of a kind. Named instances count from 1, and a kind without any has instance 0.

@@ -17,6 +17,7 @@ mod limits;
 mod locks;
 mod lost_cache;
 mod order;
+mod pcf;
 mod properties;
 mod read_ahead;
 mod reports;

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 
 use client::{Connection, Get, GetOptions, Message, MessageDescriptor, OpenOptions, Reason, Value};
 use content::Charset;
-use mqsc::printable;
+use mqsc::{hex, printable};
 use mqsdb::Field;
 use serde_json::{Map, Value as Json, json};
 
@@ -141,8 +141,4 @@ fn property_as_json(value: &Value) -> Json {
         Value::Float64(value) => value.into(),
         Value::String(ref text) => text.as_str().into(),
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02X}")).collect()
 }

@@ -190,6 +190,19 @@ impl Connection {
 
     /// Runs one MQSC command, given as one line.
     pub fn mqsc(&mut self, command: &str) -> Result<CommandResponse, Error> {
+        self.command(Text::BLANK, command)
+    }
+
+    /// Runs it with the authority of a request's UserIdentifier. Only an administrator may.
+    #[doc(hidden)]
+    pub fn command_as(&mut self, user: Text<12>, command: &str) -> Result<CommandResponse, Error> {
+        if user.trimmed().is_empty() {
+            return Err(Reason::NOT_AUTHORIZED.into());
+        }
+        self.command(user, command)
+    }
+
+    fn command(&mut self, user: Text<12>, command: &str) -> Result<CommandResponse, Error> {
         if command.len() > link::MAX_COMMAND_BYTES {
             let cause = format!("a command has at most {} bytes", link::MAX_COMMAND_BYTES);
             return Err(Error::because(Reason::DATA_LENGTH_ERROR, cause));
@@ -198,7 +211,7 @@ impl Connection {
         loop {
             let Reply::<link::CommandDone> { fixed, data } = self.call(
                 (Kind::COMMAND, Kind::COMMAND_DONE),
-                [link::Command { after }.as_bytes(), command.as_bytes(), &[]],
+                [link::Command { user, after }.as_bytes(), command.as_bytes(), &[]],
             )?;
             let outcome = link::COMMAND_OUTCOMES.get(fixed.outcome as usize);
             let outcome = *outcome.ok_or(Reason::UNEXPECTED_ERROR)?;

@@ -48,6 +48,10 @@ pub enum Command {
     Listener(crate::ListenerCommand),
     Channel(crate::ChannelCommand),
     Connection(crate::ConnectionCommand),
+    ControlCommandServer {
+        stops: bool,
+    },
+    ResetStatistics(Display),
     /// This and the next three are for every type but queues and the queue manager.
     DefineObject {
         object_type: ObjectType,
@@ -162,6 +166,9 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("REFRESH", "SECURITY", crate::security::refresh),
     ("SET", "AUTHREC", crate::security::set_authority),
     ("SET", "CHLAUTH", crate::security::set_rule),
+    ("RESET", "QSTATS", crate::administration::reset_statistics),
+    ("START", "CMDSERV", crate::administration::start_server),
+    ("STOP", "CMDSERV", crate::administration::stop_server),
 ];
 
 const YES_NO: &[&str] = &["YES", "NO"];

@@ -7,8 +7,8 @@ use crate::parameters::Parameters;
 use crate::table::{find, find_spelling};
 use crate::view::{TypeWord, View};
 use crate::{
-    Attribute, Attributes, Effect, Kind, NamePattern, ObjectType, Response, SyntaxError, Value,
-    printable,
+    Attribute, Attributes, Effect, Item, Kind, NamePattern, ObjectType, Response, SyntaxError,
+    Value, printable,
 };
 
 const INDENT: &str = "   ";
@@ -22,6 +22,8 @@ pub struct Display {
     types: Vec<ObjectType>,
     shown: Vec<&'static str>,
     filters: Vec<Filter>,
+    /// It answers with [`Item`]s.
+    is_for_program: bool,
 }
 
 impl Display {
@@ -71,9 +73,19 @@ impl Display {
                 return None;
             }
         }
+        let shown = self.shown.iter().filter_map(|keyword| find(rows, keyword));
+        if self.is_for_program {
+            let plain = [(self.view.name_keyword, Some(name)), ("TYPE", type_word)];
+            let plain =
+                plain.into_iter().filter_map(|(keyword, it)| Some(Item::plain(keyword, it?)));
+            let is_basic = |keyword| {
+                self.view.always.contains(&keyword) || self.view.type_word == TypeWord::Row(keyword)
+            };
+            let others = shown.map(|row| Item::of(row, &value(row), is_basic(row.keyword)));
+            return Some(Item::write_line(plain.chain(others)));
+        }
         let mut cells = vec![format!("{}({name})", self.view.name_keyword)];
         cells.extend(type_word.map(|word| format!("TYPE({word})")));
-        let shown = self.shown.iter().filter_map(|keyword| find(rows, keyword));
         cells.extend(shown.map(|row| cell(row, &value(row))));
         Some(lay_out(self.view.heading, &cells))
     }
@@ -85,6 +97,7 @@ impl Display {
         mut parameters: Parameters,
     ) -> Result<Self, SyntaxError> {
         let all = parameters.take_bare("ALL")?;
+        let is_for_program = parameters.take_unlisted(Item::KEYWORD)?;
         let mut filters = Vec::new();
         if view.takes_where
             && let Some(condition) = parameters.take("WHERE")
@@ -125,7 +138,7 @@ impl Display {
         let others = (view.rows.iter().map(|row| row.keyword))
             .filter(|keyword| Some(*keyword) != leading && (all || asked.contains(keyword)));
         let shown = leading.into_iter().chain(others).collect();
-        Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters })
+        Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters, is_for_program })
     }
 
     /// Leaves out every type but the one with this keyword.

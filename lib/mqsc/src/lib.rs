@@ -17,6 +17,7 @@
 //! assert_eq!(queue.text("PUT"), "ENABLED");
 //! ```
 
+mod administration;
 mod attributes;
 mod changes;
 mod channel_control;
@@ -26,12 +27,14 @@ mod display;
 mod error;
 mod filter;
 mod grammar;
+mod items;
 mod listeners;
 mod message_channels;
 mod objects;
 mod outline;
 mod parameters;
 mod pattern;
+mod reasons;
 mod response;
 mod script;
 mod security;
@@ -51,6 +54,7 @@ pub use command::{Command, parse};
 pub use connections::{ConnectionCommand, ConnectionRows};
 pub use display::Display;
 pub use error::SyntaxError;
+pub use items::{Datum, Item, from_hex, hex, quoted};
 pub use listeners::ListenerCommand;
 pub use message_channels::ChannelAction;
 pub use outline::Outline;

@@ -38,6 +38,11 @@ impl Parameters {
         Ok(self.take(keyword).map(|parameter| parameter.bare()).transpose()?.is_some())
     }
 
+    /// As [`Self::take_bare`], for a keyword that is for programs, and so is never suggested.
+    pub fn take_unlisted(&mut self, keyword: &'static str) -> Result<bool, SyntaxError> {
+        self.take_bare(keyword).inspect(|_| _ = self.sought.pop())
+    }
+
     /// Whether `on` is there rather than `off`, which is the default.
     pub fn take_switch(
         &mut self,

@@ -124,7 +124,7 @@ fn field(text: &str, bytes: usize) -> Vec<u8> {
 }
 
 impl Attribute {
-    fn text_bytes(&self) -> Option<usize> {
+    pub(crate) fn text_bytes(&self) -> Option<usize> {
         match self.kind {
             Kind::Text { maximum_bytes } => Some(maximum_bytes),
             Kind::Name => Some(NAME_BYTES),
@@ -134,7 +134,7 @@ impl Attribute {
         }
     }
 
-    fn numbered_words(&self) -> impl Iterator<Item = (&'static str, i32)> {
+    pub(crate) fn numbered_words(&self) -> impl Iterator<Item = (&'static str, i32)> {
         let words = match self.kind {
             Kind::Choice(words) | Kind::Choices(words) | Kind::Integer { words, .. } => words,
             _ => &[],

@@ -162,7 +162,7 @@ messages! {
         Backout,
         Disconnect,
         /// MQSC. A long listing comes in pages, each after the last one's `more`.
-        Command { text: String, after: Option<String> },
+        Command { text: String, after: Option<String>, on_behalf: Option<String> },
         /// A call that opens something, with the handles that it is to give.
         Reopen([HandleId; 2], Box<Call>),
         Channel(Box<channel::Request>),
@@ -445,6 +445,7 @@ messages! {
         Listener,
         Channels,
         Services,
+        Commands,
     }
 
     pub enum Operation {

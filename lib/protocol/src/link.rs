@@ -219,6 +219,8 @@ layouts! {
 
     /// MQSC follows, in UTF-8.
     pub struct Command {
+        /// Whose authority it runs with, or blank for the connection's.
+        pub user: Text<12>,
         /// The `more` of the last page, or blank.
         pub after: Text<BOOKMARK_BYTES>,
     }

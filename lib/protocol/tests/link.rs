@@ -126,7 +126,10 @@ fn requests() {
     let process = Definition { object_type: Definition::PROCESS, name: Text::truncating("a") };
     check(process, "03000000 61 20*47");
     check(Kind::INQUIRE_DEFINITION, "5a000000");
-    check(Command { after: Text::truncating("b") }, "62 20*2047");
+    check(
+        Command { user: Text::truncating("a"), after: Text::truncating("b") },
+        "61 20*11 62 20*2047",
+    );
 }
 
 #[test]

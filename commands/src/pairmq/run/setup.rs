@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use client::CommandOutcome;
-use mqsc::{Script, Statement, printable};
+use mqsc::{Script, Statement, printable, quoted};
 use protocol::home::Folder;
 use protocol::listener::DEFAULT_PORT;
 
 use super::Options;
-use crate::console::{Console, quoted};
+use crate::console::Console;
 use crate::failure::{Code, Failure, warn};
 use crate::input::{self, Event, Input, Reader};
 

@@ -86,10 +86,10 @@ pub(crate) static SERVICE_STATUS: &[Attribute] = &[
     text("STOPCMD", MQCA_SERVICE_STOP_COMMAND, 255),
 ];
 
-/// The channel initiator and the command server cannot be stopped: each starts when it has work.
+/// The channel initiator cannot be stopped: it starts when it has work.
 pub(crate) static MANAGER_STATUS: &[Attribute] = &[
     choice("CHINIT", MQIACF_CHINIT_STATUS, SERVICE_STATE).constant(),
-    choice("CMDSERV", MQIACF_CMD_SERVER_STATUS, SERVICE_STATE).constant(),
+    choice("CMDSERV", MQIACF_CMD_SERVER_STATUS, SERVICE_STATE).live(),
     integer("CONNS", MQIACF_CONNECTION_COUNT, 0, NINES, 0).live(),
     text("INSTDESC", MQCA_INSTALLATION_DESC, 64).constant(),
     text("INSTNAME", MQCA_INSTALLATION_NAME, 16).constant(),

@@ -1,6 +1,9 @@
 //! What DISPLAY QSTATUS shows. A keyword that the queue manager does not answer shows its default,
 //! which is blank where IBM MQ shows a blank with monitoring off.
 
+use libmqm_sys::pcf::*;
+use libmqm_sys::*;
+
 use super::{Attribute, Kind, NINES, ValueRef, row};
 
 pub(super) const NO_YES: &[&str] = &["NO", "YES"];
@@ -26,39 +29,56 @@ pub(super) const fn choice(keyword: &'static str, words: &'static [&'static str]
 }
 
 pub(crate) static QUEUE: &[Attribute] = &[
-    count("CURDEPTH"),
-    measure("CURFSIZE"),
-    measure("CURMAXFS"),
-    count("IPPROCS"),
-    text("LGETDATE", 12),
-    text("LGETTIME", 8),
-    text("LPUTDATE", 12),
-    text("LPUTTIME", 8),
-    text("MEDIALOG", 24),
-    choice("MONQ", &["OFF", "LOW", "MEDIUM", "HIGH"]).constant(),
-    measure("MSGAGE"),
-    count("OPPROCS"),
+    count("CURDEPTH").selected_by(MQIA_CURRENT_Q_DEPTH, &[]),
+    measure("CURFSIZE").selected_by(MQIACF_CUR_Q_FILE_SIZE, &[]),
+    measure("CURMAXFS").selected_by(MQIACF_CUR_MAX_FILE_SIZE, &[]),
+    count("IPPROCS").selected_by(MQIA_OPEN_INPUT_COUNT, &[]),
+    text("LGETDATE", 12).selected_by(MQCACF_LAST_GET_DATE, &[]),
+    text("LGETTIME", 8).selected_by(MQCACF_LAST_GET_TIME, &[]),
+    text("LPUTDATE", 12).selected_by(MQCACF_LAST_PUT_DATE, &[]),
+    text("LPUTTIME", 8).selected_by(MQCACF_LAST_PUT_TIME, &[]),
+    text("MEDIALOG", 24).selected_by(MQCACF_MEDIA_LOG_EXTENT_NAME, &[]),
+    choice("MONQ", &["OFF", "LOW", "MEDIUM", "HIGH"])
+        .constant()
+        .selected_by(MQIA_MONITORING_Q, &[MQMON_OFF, MQMON_LOW, MQMON_MEDIUM, MQMON_HIGH]),
+    measure("MSGAGE").selected_by(MQIACF_OLDEST_MSG_AGE, &[]),
+    count("OPPROCS").selected_by(MQIA_OPEN_OUTPUT_COUNT, &[]),
     text("QTIME", 24).with_default(" , "),
-    row("UNCOM", Kind::Tally, ValueRef::Integer(0)).live(),
+    row("UNCOM", Kind::Tally, ValueRef::Integer(0))
+        .live()
+        .selected_by(MQIACF_UNCOMMITTED_MSGS, &[]),
 ];
 
 pub(crate) static HANDLE: &[Attribute] = &[
-    text("APPLDESC", 64),
-    text("APPLTAG", 28),
-    choice("APPLTYPE", &["USER", "SYSTEM", "SYSTEMEXT"]),
-    choice("ASTATE", &["NONE", "ACTIVE", "INACTIVE", "SUSPENDED", "SUSPTEMP"]),
-    choice("BROWSE", NO_YES),
-    text("CHANNEL", 20),
-    text("CONNAME", 264),
-    choice("HSTATE", &["INACTIVE", "ACTIVE"]),
-    choice("INPUT", &["NO", "SHARED", "EXCL"]),
-    choice("INQUIRE", NO_YES),
-    choice("OUTPUT", NO_YES),
-    measure("PID"),
+    text("APPLDESC", 64).selected_by(MQCACF_APPL_DESC, &[]),
+    text("APPLTAG", 28).selected_by(MQCACF_APPL_TAG, &[]),
+    choice("APPLTYPE", &["USER", "SYSTEM", "SYSTEMEXT"])
+        .selected_by(MQIA_APPL_TYPE, &[MQAT_USER, MQAT_QMGR, MQAT_SYSTEM_EXTENSION]),
+    choice("ASTATE", &["NONE", "ACTIVE", "INACTIVE", "SUSPENDED", "SUSPTEMP"]).selected_by(
+        MQIACF_ASYNC_STATE,
+        &[MQAS_NONE, MQAS_ACTIVE, MQAS_INACTIVE, MQAS_SUSPENDED, MQAS_SUSPENDED_TEMPORARY],
+    ),
+    choice("BROWSE", NO_YES).selected_by(MQIACF_OPEN_BROWSE, &[MQQSO_NO, MQQSO_YES]),
+    text("CHANNEL", 20).selected_by(MQCACH_CHANNEL_NAME, &[]),
+    text("CONNAME", 264).selected_by(MQCACH_CONNECTION_NAME, &[]),
+    choice("HSTATE", &["INACTIVE", "ACTIVE"])
+        .selected_by(MQIACF_HANDLE_STATE, &[MQHSTATE_INACTIVE, MQHSTATE_ACTIVE]),
+    choice("INPUT", &["NO", "SHARED", "EXCL"])
+        .selected_by(MQIACF_OPEN_INPUT_TYPE, &[MQQSO_NO, MQQSO_SHARED, MQQSO_EXCLUSIVE]),
+    choice("INQUIRE", NO_YES).selected_by(MQIACF_OPEN_INQUIRE, &[MQQSO_NO, MQQSO_YES]),
+    choice("OUTPUT", NO_YES).selected_by(MQIACF_OPEN_OUTPUT, &[MQQSO_NO, MQQSO_YES]),
+    measure("PID").selected_by(MQIACF_PROCESS_ID, &[]),
     text("QMURID", 24),
-    choice("SET", NO_YES),
-    measure("TID"),
+    choice("SET", NO_YES).selected_by(MQIACF_OPEN_SET, &[MQQSO_NO, MQQSO_YES]),
+    measure("TID").selected_by(MQIACF_THREAD_ID, &[]),
     text("URID", 256),
-    choice("URTYPE", &["QMGR", "XA"]),
-    text("USERID", 64),
+    choice("URTYPE", &["QMGR", "XA"]).selected_by(MQIACF_UOW_TYPE, &[MQUOWT_Q_MGR, MQUOWT_XA]),
+    text("USERID", 64).selected_by(MQCACF_USER_IDENTIFIER, &[]),
+];
+
+pub(crate) static STATISTICS: &[Attribute] = &[
+    count("HIQDEPTH").selected_by(MQIA_HIGH_Q_DEPTH, &[]),
+    count("MSGSIN").selected_by(MQIA_MSG_ENQ_COUNT, &[]),
+    count("MSGSOUT").selected_by(MQIA_MSG_DEQ_COUNT, &[]),
+    count("RESETINT").selected_by(MQIA_TIME_SINCE_RESET, &[]),
 ];

@@ -25,6 +25,7 @@ impl Turn<'_> {
         if state.queues.slab[message.queue].settings.is_transmission {
             self.stir_sender(message);
         }
+        self.expect_commands(message.queue);
         let users = &state.queues.slab[message.queue].users;
         if !users.scanning.is_empty() {
             // It may complete its group or its logical message, which are got from their starts.

@@ -115,7 +115,12 @@ impl Turn<'_> {
             Call::Set { handle, values } => return self.set(caller, handle, &values),
             Call::TakeAsyncTally => return self.take_async_tally(caller),
             Call::Begin => return self.begin(caller),
-            Call::Command { text, after } => return self.command(caller, &text, after.as_deref()),
+            Call::Command { text, after, on_behalf } => {
+                let after = after.as_deref();
+                return self.command_once(caller, (&text, after), |turn| {
+                    turn.command(caller, (&text, after), on_behalf.as_deref())
+                });
+            }
             Call::Reopen(handles, call) => {
                 self.reopened = handles.into_iter().rev().filter(|id| id.0 != 0).collect();
                 return self.carry_out(agent, caller, *call);

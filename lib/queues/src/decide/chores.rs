@@ -170,6 +170,7 @@ impl Turn<'_> {
                 self.decision.warnings.extend(trouble);
                 self.control_all_services(mqsc::ServiceAction::Start);
                 self.start_automatic_listeners();
+                self.begin_serving_commands();
                 self.enter(Phase::Running);
             }
             Step::Work(slot) => self.work(slot),

@@ -25,13 +25,18 @@ pub(super) type Defined = Result<(Vec<Operation>, Response), Response>;
 const KEPT: [&str; 3] = [CREATED[0], CREATED[1], "DEFTYPE"];
 
 impl<'a> Turn<'a> {
-    pub(super) fn command(&mut self, caller: Caller, text: &str, after: Option<&str>) -> Handled {
+    pub(super) fn command(
+        &mut self,
+        caller: Caller,
+        (text, after): (&str, Option<&str>),
+        on_behalf: Option<&str>,
+    ) -> Handled {
         let command = match mqsc::parse(text) {
             Ok(command) => command,
             Err(error) => return self.answer_command(caller, Err(error.response())),
         };
         let outline = Outline::of(text).expect("the command has parsed");
-        if let Err(response) = self.authorize_command(caller, None, &outline) {
+        if let Err(response) = self.authorize_command(caller, on_behalf, &outline) {
             return self.answer_command(caller, Err(response));
         }
         if matches!(command, Command::DefineQueue { .. } | Command::DefineObject { .. }) {
@@ -78,6 +83,10 @@ impl<'a> Turn<'a> {
             }
             Command::Listener(command) => return self.listener_command(caller, &command, after),
             Command::Topics(command) => return self.topics_command(caller, &command, after),
+            Command::ControlCommandServer { stops } => self.control_command_server(stops),
+            Command::ResetStatistics(display) => {
+                return self.reset_statistics(caller, &display, after);
+            }
             Command::PingQueueManager => Err(Response::pinged()),
             Command::DefineObject { object_type, name, like, replace, changes } => {
                 self.define_object((object_type, &name), like.as_deref(), replace, &changes)
@@ -237,6 +246,9 @@ impl<'a> Turn<'a> {
             }
         });
         self.record(Change::Queue(slot, Some(definition)));
+        if self.state.queues.slab.get(slot).is_none() {
+            self.start_statistics(slot, 0);
+        }
         saved
     }
 

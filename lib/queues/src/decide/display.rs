@@ -28,7 +28,7 @@ fn read_handle_place(place: &str) -> Option<(QueueName, HandleKey)> {
 
 impl State {
     /// The queues whose names match, from `first` on.
-    fn displayed_queues<'a>(
+    pub(super) fn displayed_queues<'a>(
         &'a self,
         display: &'a Display,
         first: Option<QueueName>,

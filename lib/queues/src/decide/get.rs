@@ -148,6 +148,7 @@ impl Turn<'_> {
         let (state, get, key) = (self.state, &wait.get, (caller.slot, wait.get.handle));
         let handle = self.handle(caller, get.handle)?;
         self.check_gettable(handle, get.options)?;
+        ensure(!state.is_withheld(caller.slot, wait.queue), Reason::GET_INHIBITED)?;
         if state.connections.are_releasing_into(wait.queue)
             || state.may_be_owed_triggers(wait.queue)
         {

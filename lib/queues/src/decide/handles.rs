@@ -98,6 +98,11 @@ impl<'a> Turn<'a> {
         named: &Settings,
     ) -> Reply {
         let id = self.new_handle_id(caller);
+        if handle.options.has(OpenOptions::OUTPUT)
+            && self.state.queues.slab.get(handle.queue).is_some()
+        {
+            self.expect_commands(handle.queue);
+        }
         let reads_ahead = match named.read_ahead {
             None => false,
             Some(by_default) => {

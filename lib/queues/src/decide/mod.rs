@@ -1,6 +1,7 @@
 //! Deciding: from the state and one input to records and speech. Nothing here changes the state,
 //! so a decision never sees its own records.
 
+mod administration;
 mod admission;
 mod arrivals;
 mod async_puts;

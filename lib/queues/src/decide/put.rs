@@ -138,7 +138,12 @@ impl Turn<'_> {
         let route = match put.target {
             Target::Name(name) => {
                 let identity = self.acting_for(caller, put.alternate_user.as_deref())?;
-                let needed = security::Authority::to_open(OpenOptions::for_put1(put.options));
+                // The command server gives a reply its requester's identity, who need not be able to.
+                let options = match self.state.connection(caller.slot).application.is_worker {
+                    true => put.options.without(PutOptions::SET_IDENTITY_CONTEXT),
+                    false => put.options,
+                };
+                let needed = security::Authority::to_open(OpenOptions::for_put1(options));
                 self.authorize_queue(caller, &identity, (name, put.queue_manager), needed)?;
                 self.resolve(Asker::Put1(caller), name, put.queue_manager)?
             }

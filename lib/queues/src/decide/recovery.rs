@@ -84,7 +84,9 @@ impl Turn<'_> {
                 let (name, attributes) = stored::read_object(value)?;
                 let name = QueueName::from_field(&name).map_err(|error| error.to_string())?;
                 let definition = Definition { id: number()?, name, attributes, deleted: false };
-                self.record(Change::Queue(next(free_queues)?, Some(definition)));
+                let slot = next(free_queues)?;
+                self.record(Change::Queue(slot, Some(definition)));
+                self.start_statistics(slot, 0);
             }
             Kind::Object => {
                 let object = Box::new(stored::read_named_object(value)?);

@@ -212,6 +212,7 @@ impl State {
     pub(super) fn manager_status_row(&self) -> impl Iterator<Item = Row<'_>> {
         self.manager.iter().map(|manager| {
             Row::status(manager.name.as_str()).live(|keyword| match keyword {
+                "CMDSERV" => self.command_server.is_stopped.then(|| "STOPPED".into()),
                 "CONNS" => self.connections.slab.len().try_into().ok().map(Value::Integer),
                 "STATUS" => Some(self.ending().map_or("RUNNING", |_| "QUIESCING").into()),
                 _ => start_time(keyword, self.progress.phase_unix_ms),

@@ -208,7 +208,9 @@ impl State {
     }
 
     pub(super) fn set_message(&mut self, slot: Slot, message: Option<Message>) {
-        if self.messages.slab.get(slot).is_some() {
+        let old = self.messages.slab.get(slot).map(|it| (it.message.queue, it.message.status));
+        let new = message.as_ref().map(|it| (it.queue, it.status));
+        if old.is_some() {
             self.index_message(slot, Indexing::Remove);
             self.messages.slab.remove(slot);
         }
@@ -216,9 +218,14 @@ impl State {
             self.messages.slab.insert(slot, Node { message, links: Default::default() });
             self.index_message(slot, Indexing::Add);
         }
+        if let Some((queue, _)) = new.or(old) {
+            let before = old.filter(|old| old.0 == queue).map(|old| old.1);
+            self.count_move(queue, before, new.map(|new| new.1));
+        }
     }
 
     pub(super) fn update_message(&mut self, slot: Slot, status: Status, count: i32, place: Place) {
+        let Message { queue, status: before, .. } = *self.message(slot);
         let (was_visible, moves) =
             (self.message(slot).status.is_visible(), self.message(slot).place != place);
         self.index_status(slot, Indexing::Remove);
@@ -231,6 +238,7 @@ impl State {
             self.space.index_body(slot, message, Indexing::Add);
         }
         self.index_status(slot, Indexing::Add);
+        self.count_move(queue, Some(before), Some(status));
         match (was_visible, status.is_visible()) {
             (false, true) => self.index_order(slot, Indexing::Add),
             (true, false) => self.index_order(slot, Indexing::Remove),

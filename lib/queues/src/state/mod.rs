@@ -4,6 +4,7 @@
 //! entry refers only to entries with lower keys, so every prefix of the key space is a sound
 //! state. That is what a backup holds while it is being filled.
 
+pub mod administration;
 pub mod channel;
 pub mod connection;
 pub mod free_space;
@@ -29,11 +30,12 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use mqi::Reason;
-use protocol::controller::{Lane, Place, Space as DiskSpace};
+use protocol::controller::{Lane, Place, Reply, Space as DiskSpace};
 use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId};
 use protocol::settings::Routing;
 use serde::{Deserialize, Serialize};
 
+use self::administration::{AnswerKey, CommandServer, Statistics};
 use self::channel::{Channels, End, Ledger, Run, Watch};
 use self::connection::{CallState, Connection, Connections};
 use self::handle::{Cursor, Handle, HandleKey, Scan};
@@ -77,6 +79,7 @@ pub struct State {
     pub(crate) topics: Topics,
     pub(crate) signals: Signals,
     pub(crate) messages: Messages,
+    pub(crate) command_server: CommandServer,
     pub(crate) outbox: Outbox,
     pub(crate) tombstones: Tombstones,
     pub(crate) channels: Channels,
@@ -115,6 +118,10 @@ pub(crate) enum Change {
     Message(Slot, Option<Message>),
     /// The parts of a message that change while it is queued.
     MessageState(Slot, Status, i32, Place),
+    Statistics(Slot, Statistics),
+    /// Whether it is stopped.
+    CommandServer(bool),
+    CommandAnswer(AnswerKey, Option<(Slot, Reply)>),
     Job(Lane, JobNumber, Option<Entry>),
     Tombstone(ConnectionId, Option<Tombstone>),
     Watch(Watch),
@@ -144,6 +151,9 @@ pub enum Key {
     Topics(TopicsKey),
     Signal(HandleKey),
     Message(Slot),
+    Statistics(Slot),
+    CommandServer,
+    CommandAnswer(AnswerKey),
     Job((Lane, JobNumber)),
     Tombstone(ConnectionId),
     Watch,
@@ -176,6 +186,9 @@ impl Record {
             Change::Topics(ref change) => Key::Topics(change.key()),
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
+            Change::Statistics(slot, _) => Key::Statistics(slot),
+            Change::CommandServer(_) => Key::CommandServer,
+            Change::CommandAnswer(key, _) => Key::CommandAnswer(key),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
             Change::Tombstone(id, _) => Key::Tombstone(id),
             Change::Watch(_) => Key::Watch,
@@ -227,6 +240,12 @@ impl State {
             Change::MessageState(slot, status, backout_count, place) => {
                 self.update_message(slot, status, backout_count, place);
             }
+            Change::Statistics(slot, new) => self.queues.slab[slot].contents.statistics = new,
+            Change::CommandServer(is_stopped) => self.command_server.is_stopped = is_stopped,
+            Change::CommandAnswer(key, Some(answer)) => {
+                _ = self.command_server.answers.insert(key, answer)
+            }
+            Change::CommandAnswer(key, None) => _ = self.command_server.answers.remove(&key),
             Change::Job(lane, number, entry) => self.set_job((lane, number), entry),
             Change::Tombstone(id, tombstone) => {
                 self.tombstones.set(id, tombstone, &mut self.topics.sharing)
@@ -317,6 +336,20 @@ impl State {
                 let (slot, node) =
                     self.messages.slab.iter_from(slot(start!(Message, 0)?)).next()?;
                 Some(Change::Message(slot, Some(node.message.clone())))
+            })
+            .or_else(|| {
+                let (slot, queue) =
+                    self.queues.slab.iter_from(slot(start!(Statistics, 0)?)).next()?;
+                Some(Change::Statistics(slot, queue.contents.statistics))
+            })
+            .or_else(|| {
+                single(Key::CommandServer)
+                    .map(|()| Change::CommandServer(self.command_server.is_stopped))
+            })
+            .or_else(|| {
+                let from = start!(CommandAnswer, Default::default())?;
+                let (key, answer) = first(&self.command_server.answers, from)?;
+                Some(Change::CommandAnswer(key, Some(answer.clone())))
             })
             .or_else(|| {
                 let from = start!(Job, (Lane::Writes, JobNumber(0)))?;

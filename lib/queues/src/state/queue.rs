@@ -127,6 +127,7 @@ pub struct Contents {
     pub uncommitted: u64,
     /// The messages that count towards a trigger.
     pub by_priority: [u64; mqi::MAX_PRIORITY as usize + 1],
+    pub statistics: super::administration::Statistics,
     /// Jobs that are reading its bodies back from the journal.
     pub loads: u64,
 }

@@ -19,7 +19,7 @@ use crate::state::handle::Handle;
 use crate::state::queue::{Definition, Lifetime, Settings};
 use crate::state::route::Route;
 use crate::state::topics::fanout::{Fanout, Recall, Stage, Task};
-use crate::state::topics::subscription::{Entry, Subscription, to_hex};
+use crate::state::topics::subscription::{Entry, Subscription};
 use crate::state::topics::{TopicHandle, TopicsChange};
 
 type Request = topics::Subscription;
@@ -181,10 +181,10 @@ impl Turn<'_> {
             set("VARUSER", if options.has(Options::ANY_USERID) { "ANY" } else { "FIXED" }.into());
         }
         if options.has(Options::SET_CORREL_ID) {
-            set("DESTCORL", Value::Text(to_hex(&correl_id.0)));
+            set("DESTCORL", Value::Text(mqsc::hex(&correl_id.0)));
         }
         if options.has(Options::SET_IDENTITY_CONTEXT) {
-            set("PUBACCT", Value::Text(to_hex(&identity.accounting_token)));
+            set("PUBACCT", Value::Text(mqsc::hex(&identity.accounting_token)));
             let data = identity.appl_identity_data.to_string();
             set("PUBAPPID", data[..data.floor_char_boundary(32)].into());
         }

@@ -19,7 +19,7 @@ use crate::state::message::NEVER;
 use crate::state::queue::Definition;
 use crate::state::topics::shared::Shared;
 use crate::state::topics::subscription::{
-    Activity, Entry, SUBSCRIPTIONS_MAX, Subscription, from_hex, to_hex,
+    Activity, Entry, SUBSCRIPTIONS_MAX, Subscription, from_hex,
 };
 use crate::state::topics::{MANAGED_PREFIX, TopicsChange};
 use crate::{State, stored_topics};
@@ -52,7 +52,7 @@ impl Turn<'_> {
     ) -> Subscription {
         stamp(&mut attributes, CREATED, self.now.unix_ms);
         for keyword in ["SUBID", "DESTCORL"] {
-            attributes.set(keyword, Value::Text(to_hex(&self.unique_id(id).0)));
+            attributes.set(keyword, Value::Text(mqsc::hex(&self.unique_id(id).0)));
         }
         Subscription {
             name: name.into(),

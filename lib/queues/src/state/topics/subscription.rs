@@ -147,10 +147,6 @@ impl State {
     }
 }
 
-pub fn to_hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02X}")).collect()
-}
-
 /// Zeros stand in for what is missing.
 pub fn from_hex<const BYTES: usize>(text: &str) -> [u8; BYTES] {
     std::array::from_fn(|index| {

@@ -1,0 +1,7 @@
+//! The command server.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    command_server::main()
+}

@@ -1,0 +1,5 @@
+//! The command server.
+
+mod admin;
+mod commands;
+mod mishaps;
