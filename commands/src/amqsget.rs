@@ -9,16 +9,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use client::{Connection, Get, GetOptions, OpenOptions, Queue, Reason};
+use client::{Binding, Connection, Get, GetOptions, OpenOptions, Queue, Reason};
 
 use crate::failure::{Code, Failure, exit_code, say, warn};
 use crate::flags::parse_seconds;
+use crate::login;
 
 /// A batch shares one commit. It ends at either limit, or as soon as the queue is empty.
 const MAX_BATCH_MESSAGES: usize = 256;
 const MAX_BATCH_BYTES: usize = 1 << 20;
 
 /// Removes the messages of a queue and prints each as `message <DATA>`.
+///
+/// With MQSAMP_USER_ID set, that user's password is asked for first.
 #[derive(Parser)]
 #[command(name = "amqsget", version)]
 struct Arguments {
@@ -33,15 +36,19 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
-    exit_code(get_messages(&Arguments::parse()))
+    exit_code(get_messages(&Arguments::parse(), Binding::Any))
 }
 
-fn get_messages(arguments: &Arguments) -> Result<(), Failure> {
+/// `amqsgetc`
+pub fn client_main() -> ExitCode {
+    exit_code(get_messages(&Arguments::parse(), Binding::Client))
+}
+
+fn get_messages(arguments: &Arguments, binding: Binding) -> Result<(), Failure> {
     say("Sample AMQSGET0 start");
     // Rust's own stdout would hide the failure of a descriptor that is not open for writing.
     let output = io::stdout().as_fd().try_clone_to_owned().map_err(unwritten)?;
-    let mut connection = Connection::connect(arguments.queue_manager.as_deref().unwrap_or(""))
-        .map_err(Failure::of_call("MQCONNX"))?;
+    let mut connection = login::connect_sample(arguments.queue_manager.as_deref(), binding)?;
     let queue = connection
         .open(&arguments.queue, OpenOptions::INPUT_AS_Q_DEF | OpenOptions::FAIL_IF_QUIESCING)
         .map_err(Failure::of_call("MQOPEN"))?;

@@ -4,15 +4,17 @@ use std::io::{self, BufRead, Read};
 use std::process::ExitCode;
 
 use clap::Parser;
-use client::{Connection, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions, Reason};
+use client::{Binding, MAX_MESSAGE_BYTES, MessageDescriptor, OpenOptions, PutOptions, Reason};
 
 use crate::failure::{Code, Failure, exit_code, say};
+use crate::login;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Puts each line of standard input on a queue as one MQSTR message.
 ///
 /// An empty line ends the input. The messages have the queue's default persistence.
+/// With MQSAMP_USER_ID set, that user's password is asked for first.
 #[derive(Parser)]
 #[command(name = "amqsput", version)]
 struct Arguments {
@@ -24,13 +26,17 @@ struct Arguments {
 }
 
 pub fn main() -> ExitCode {
-    exit_code(put_lines(&Arguments::parse()))
+    exit_code(put_lines(&Arguments::parse(), Binding::Any))
 }
 
-fn put_lines(arguments: &Arguments) -> Result<(), Failure> {
+/// `amqsputc`
+pub fn client_main() -> ExitCode {
+    exit_code(put_lines(&Arguments::parse(), Binding::Client))
+}
+
+fn put_lines(arguments: &Arguments, binding: Binding) -> Result<(), Failure> {
     say("Sample AMQSPUT0 start");
-    let mut connection = Connection::connect(arguments.queue_manager.as_deref().unwrap_or(""))
-        .map_err(Failure::of_call("MQCONNX"))?;
+    let mut connection = login::connect_sample(arguments.queue_manager.as_deref(), binding)?;
     say(format!("target queue is {}", arguments.queue));
     let queue = connection
         .open(&arguments.queue, OpenOptions::OUTPUT | OpenOptions::FAIL_IF_QUIESCING)

@@ -23,5 +23,7 @@ mod failure;
 mod flags;
 mod home_change;
 mod input;
+mod login;
 mod output;
+mod password;
 mod target;

@@ -5,13 +5,25 @@ mod program;
 
 use std::thread;
 
-use program::{Program, queue_manager};
+use checker::Scratch;
+use program::{Program, queue_manager, queue_manager_named};
 
-fn run_scenario(file: &str, name: &str) {
-    let scratch = queue_manager();
+fn build<'a>(scratch: &'a Scratch, file: &str, name: &str) -> Program<'a> {
     let (source, scenario) = (format!("tests/mqi/c/{file}.c"), format!("-DSCENARIO={name}"));
-    let program = Program::build(&scratch, &source, &[&scenario, "-lmqm_r", "-ldl"]);
+    Program::build(scratch, &source, &[&scenario, "-lmqm_r", "-ldl"])
+}
+
+/// Each runs locally and then over TCP, except those about being a client.
+fn run_scenario(file: &str, name: &str) {
+    if file == "clients" {
+        let [first, second] = ["QMA", "QMB"].map(queue_manager_named);
+        return assert_eq!(build(&first, file, name).in_group([&first, &second]).run(&[]), "");
+    }
+    let local = queue_manager();
+    let program = build(&local, file, name);
     assert_eq!(program.run(&[]), "");
+    println!("as a client:");
+    assert_eq!(program.as_client_of(&queue_manager()).run(&[]), "");
 }
 
 macro_rules! scenarios {
@@ -50,6 +62,16 @@ scenarios! {
         an_event_handler_needs_no_start,
         nodes_pattern_goes_on_through_kills,
         processes_compete_and_each_message_goes_to_one,
+    }
+    clients {
+        a_group_name_finds_a_member_that_is_running,
+        a_funds_transfer_goes_back_to_its_queue_manager,
+        an_mqcd_of_any_version_is_found_by_pointer_or_offset,
+        a_table_url_comes_before_the_environment,
+        a_thread_may_be_a_client_of_two_queue_managers,
+        what_cannot_be_honoured_is_refused,
+        a_password_is_checked,
+        an_event_handler_paces_and_watches_a_reconnection,
     }
     cobol {
         cobol_and_c_share_their_handles,

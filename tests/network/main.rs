@@ -3,6 +3,7 @@
 mod callers;
 mod control;
 mod cuts;
+mod finding;
 mod fixture;
 mod frames;
 mod listener;
@@ -10,3 +11,4 @@ mod reconnect;
 mod run;
 mod security;
 mod subscribers;
+mod tls;

@@ -63,11 +63,15 @@ impl Link {
                 self.enter(Stage::Refusing(reason, Instant::now() + delay));
             }
             (Attachment::NotYet, _) => self.held = Some(Held::ForAMoment),
-            (Attachment::Linked { coded_char_set_id, user, queue_manager_id, secret }, _) => {
+            (
+                Attachment::Linked { number, coded_char_set_id, user, queue_manager_id, secret },
+                _,
+            ) => {
                 self.sealer = secret.map(|secret| Sealer::new(&secret, self.id.connection));
                 self.context.coded_char_set_id = coded_char_set_id;
                 self.context.user = Text::truncating(&user);
-                self.admit(Text::truncating(&queue_manager_id));
+                let public_id = self.id.connection.public_id(self.context.queue_manager, number);
+                self.admit(Text::truncating(&queue_manager_id), public_id);
                 self.ask_for_notifications(port);
             }
             (ended, _) => {
@@ -89,9 +93,14 @@ impl Link {
         }
     }
 
-    fn admit(&mut self, queue_manager_id: Text<48>) {
-        let mut attached =
-            Attached { context: self.context, queue_manager_id, heartbeat_s: 0, message_bytes: 0 };
+    fn admit(&mut self, queue_manager_id: Text<48>, public_id: mqi::Id) {
+        let mut attached = Attached {
+            context: self.context,
+            queue_manager_id,
+            heartbeat_s: 0,
+            message_bytes: 0,
+            public_id,
+        };
         if let (Peer::Remote { heartbeat_s, .. }, Carrier::Tcp(tcp)) =
             (&self.peer, &mut self.carrier)
         {

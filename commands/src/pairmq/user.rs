@@ -1,13 +1,12 @@
 //! `pairmq user`: the users whose passwords CONNAUTH checks.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 
 use clap::Subcommand;
 use mqsc::printable;
-use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
 use crate::failure::{Code, Failure, say};
-use crate::target;
+use crate::{password, target};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -69,7 +68,7 @@ fn failure(error: users::Error) -> Failure {
 
 fn new_password() -> Result<Vec<u8>, Failure> {
     let read = |prompt| {
-        read_password(prompt)
+        password::read(prompt)
             .map_err(|error| Failure::new(Code::Failed, format!("cannot read a password: {error}")))
     };
     let password = read("Password: ")?;
@@ -77,24 +76,4 @@ fn new_password() -> Result<Vec<u8>, Failure> {
         return Err(Failure::new(Code::Failed, "The passwords differ. Nothing was changed."));
     }
     Ok(password)
-}
-
-/// One line of the input, which a terminal does not echo.
-fn read_password(prompt: &str) -> io::Result<Vec<u8>> {
-    let (input, mut line) = (io::stdin(), Vec::new());
-    let usual = tcgetattr(&input).ok();
-    if let Some(mut quiet) = usual.clone() {
-        quiet.local_flags.remove(LocalFlags::ECHO);
-        quiet.local_flags.insert(LocalFlags::ECHONL);
-        tcsetattr(&input, SetArg::TCSANOW, &quiet)?;
-        eprint!("{prompt}");
-    }
-    let read = input.lock().take(2 * users::PASSWORD_BYTES_MAX as u64).read_until(b'\n', &mut line);
-    if let Some(usual) = usual {
-        tcsetattr(&input, SetArg::TCSANOW, &usual)?;
-    }
-    read?;
-    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
-    let line = line.strip_suffix(b"\n").unwrap_or(line);
-    Ok(line.strip_suffix(b"\r").unwrap_or(line).to_vec())
 }

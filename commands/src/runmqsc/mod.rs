@@ -9,11 +9,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use client::Connection;
+use client::Binding;
 use mqi::Reason;
 use mqsc::{Response, printable};
 
 use crate::input::{self, Input, Terminal};
+use crate::login;
 use crate::output::Output;
 use run::{Executor, Exit, Run};
 
@@ -24,6 +25,12 @@ use run::{Executor, Exit, Run};
 #[derive(Parser)]
 #[command(name = "runmqsc", version)]
 struct Arguments {
+    /// Connect as a client, through MQSERVER or a channel table
+    #[arg(short = 'c')]
+    is_client: bool,
+    /// Connect as USER. The password is asked for, or is the first line of standard input
+    #[arg(short = 'u', value_name = "USER")]
+    user: Option<String>,
     /// Do not echo the commands
     #[arg(short = 'e')]
     no_echo: bool,
@@ -54,6 +61,10 @@ pub fn main() -> ExitCode {
 }
 
 fn run_script(arguments: &Arguments) -> io::Result<Exit> {
+    let (name, user) = (arguments.queue_manager.as_deref(), arguments.user.as_deref());
+    let binding = if arguments.is_client { Binding::Client } else { Binding::Any };
+    // The password comes before the script, whose reader keeps standard input locked.
+    let request = login::request(name, binding, user)?;
     let mut input = open_input(arguments)?;
     let mut output = Output(io::stdout());
     let echo = !arguments.no_echo;
@@ -61,8 +72,7 @@ fn run_script(arguments: &Arguments) -> io::Result<Exit> {
         return Run::new(&mut output, echo, None).script(&mut *input);
     }
 
-    let name = arguments.queue_manager.as_deref().unwrap_or("");
-    let mut connection = match Connection::connect(name) {
+    let mut connection = match request.connect() {
         Ok(connection) => connection,
         Err(error) => {
             let cause = printable(&error.to_string());

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 const DEFAULT_PORT: u16 = 1414;
 const MAX_NAME_BYTES: usize = 20;
+#[allow(clippy::cast_possible_truncation)]
+pub(crate) const MAX_MESSAGE_BYTES: u32 = mqi::MAX_MESSAGE_BYTES as u32;
 
 /// A CLNTCONN definition, wherever it came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +23,7 @@ pub struct Channel {
     pub default_reconnect: DefaultReconnect,
     /// HBINT.
     pub heartbeat_s: u32,
-    /// MAXMSGL.
+    /// MAXMSGL. A [`crate::Finder`] gives the most that there can be in place of 0.
     pub message_bytes: u32,
     /// SSLCIPH. Blank means no TLS.
     pub cipher: String,
@@ -55,7 +57,7 @@ impl Channel {
         self.addresses.iter().map(Address::to_string).collect::<Vec<_>>().join(",")
     }
 
-    pub(crate) fn check_name(name: &str) -> Result<(), String> {
+    pub fn check_name(name: &str) -> Result<(), String> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._/%".contains(c);
         if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_allowed) {
             return Ok(());
@@ -85,7 +87,7 @@ impl FromStr for Channel {
             addresses: Address::list(addresses)?,
             // The longer interval wins, so this leaves it to the server.
             heartbeat_s: 1,
-            message_bytes: u32::try_from(mqi::MAX_MESSAGE_BYTES).expect("it is 100 MiB"),
+            message_bytes: MAX_MESSAGE_BYTES,
             ..Self::default()
         })
     }

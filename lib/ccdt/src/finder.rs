@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use mqi::Reason;
 
+use crate::channel::MAX_MESSAGE_BYTES;
 use crate::{Channel, Environment, Failure, Settings, file, order, table};
 
 /// How many different warnings a process logs.
@@ -96,7 +97,7 @@ impl Finder {
     }
 
     fn members(&self) -> Result<Vec<Channel>, Failure> {
-        let members = match &self.source {
+        let mut members = match &self.source {
             Source::Channel(channel) => vec![channel.clone()],
             Source::Table { path, if_missing } => {
                 self.members_in(path, *if_missing).map_err(|it| {
@@ -111,6 +112,9 @@ impl Finder {
                 return Err(Failure::new(Reason::Q_MGR_NAME_ERROR, cause));
             }
         };
+        for channel in members.iter_mut().filter(|channel| channel.message_bytes == 0) {
+            channel.message_bytes = MAX_MESSAGE_BYTES;
+        }
         match &self.settings.unmet_demand {
             Some(setting) if members.iter().any(|channel| !channel.cipher.is_empty()) => {
                 let cause = format!("{setting} asks for something that PairMQ's TLS does not do");
@@ -144,10 +148,8 @@ impl Finder {
             wanted += &format!(" and the channel name {:?}", selected.name);
         }
         if let Some(entry) = entries.iter().find(|entry| entry.has_exit) {
-            return Err(wrong(format!(
-                "{} has an exit, which is not supported",
-                entry.channel.name
-            )));
+            let cause = format!("{} has an exit, which is not supported", entry.channel.name);
+            return Err(Failure::new(Reason::CLIENT_EXIT_LOAD_ERROR, cause));
         }
         if entries.is_empty() {
             return Err(Failure::new(Reason::Q_MGR_NAME_ERROR, format!("no entry has {wanted}")));

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
+use crate::channel::MAX_MESSAGE_BYTES;
 use crate::{Address, Channel};
 
 /// The name that a table has unless it is given another.
@@ -82,7 +83,6 @@ fn entry(value: Value, warnings: &mut Vec<String>) -> Result<Option<Entry>, Stri
     }
     // IBM's manual spells it both ways.
     let heartbeat_s = fields.up_to("connectionManagement.heartInterval", MAX_HEARTBEAT_S)?;
-    let max_bytes = u32::try_from(mqi::MAX_MESSAGE_BYTES).expect("it is 100 MiB");
     let channel = Channel {
         name: fields.take("name")?.ok_or("it has no \"name\"")?,
         queue_manager: fields.take("clientConnection.queueManager")?.unwrap_or_default(),
@@ -95,7 +95,7 @@ fn entry(value: Value, warnings: &mut Vec<String>) -> Result<Option<Entry>, Stri
         heartbeat_s: (fields.up_to("connectionManagement.heartbeatInterval", MAX_HEARTBEAT_S)?)
             .or(heartbeat_s)
             .unwrap_or(usual.heartbeat_s),
-        message_bytes: (fields.up_to("general.maximumMessageLength", max_bytes)?)
+        message_bytes: (fields.up_to("general.maximumMessageLength", MAX_MESSAGE_BYTES)?)
             .unwrap_or(usual.message_bytes),
         cipher: fields.take("transmissionSecurity.cipherSpecification")?.unwrap_or_default(),
         certificate_label: fields

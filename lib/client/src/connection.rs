@@ -130,6 +130,12 @@ impl Connection {
         self.channel.as_ref()
     }
 
+    /// MQCNO's ConnectionId: what DISPLAY CONN shows as EXTCONN and CONN.
+    #[doc(hidden)]
+    pub fn public_id(&self) -> mqi::Id {
+        self.conversation().session.attached.public_id
+    }
+
     /// Why reconnection failed, if it has (MQSTAT). It waits for one that is under way.
     #[doc(hidden)]
     pub fn reconnection_failure(&self) -> Option<Reason> {

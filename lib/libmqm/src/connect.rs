@@ -1,12 +1,15 @@
 //! MQCONN, MQCONNX and MQDISC.
 
-use client::{Connect, Text};
+use std::sync::Arc;
+
+use client::{Connect, Reason, Text};
 use libmqm_sys::{self as mq, MQCNO, MQHCONN, MQLONG};
 use zerocopy::transmute;
 
-use crate::connections::{self, Sharing};
+use crate::connections::{self, Entry, Sharing};
+use crate::destination::{Destination, Refusal};
 use crate::memory::{Name, Pointer};
-use crate::outcome::{Failure, Outcome, UNSUPPORTED, check_options, require, warn};
+use crate::outcome::{Failure, Outcome, check_options, require, warn};
 use crate::structure::{Structure, Versioned};
 
 /// The options of which at most one may be given. The connection tags of z/OS are not among them.
@@ -24,70 +27,87 @@ const OPTION_GROUPS: [MQLONG; 10] = [
 ];
 
 pub fn connect(name: Name, handle: Pointer<MQHCONN>) -> Outcome {
-    handle.write(mq::MQHC_UNUSABLE_HCONN);
-    connect_as(name, Text::BLANK, Sharing::None, handle)
+    logged(name, handle, |name| connect_as(name, None, handle))
 }
 
 pub fn connect_with(name: Name, options: Structure<MQCNO>, handle: Pointer<MQHCONN>) -> Outcome {
+    logged(name, handle, |name| connect_as(name, Some(&options.read()?), handle))
+}
+
+/// A reason code seldom says enough of a failed connect, so its cause goes to the client's log.
+fn logged(
+    name: Name,
+    handle: Pointer<MQHCONN>,
+    connect: impl FnOnce(Text<48>) -> Result<Option<Reason>, Refusal>,
+) -> Outcome {
     handle.write(mq::MQHC_UNUSABLE_HCONN);
-    let options = options.read()?;
-    check_options(options.Options, &OPTION_GROUPS)?;
-    check_credentials(&options)?;
-    if asks_for_network(&options) {
-        return Err(UNSUPPORTED);
-    }
-    let sharing = if options.Options & mq::MQCNO_HANDLE_SHARE_BLOCK != 0 {
+    handle.require(mq::MQRC_HCONN_ERROR)?;
+    let name = name.read(mq::MQRC_Q_MGR_NAME_ERROR)?;
+    connect(name).map_err(|Refusal(reason, cause)| {
+        ccdt::Environment::of_process().log(&format!("MQCONN to {name:?} ended with {cause}"));
+        Failure(reason)
+    })
+}
+
+fn connect_as(
+    name: Text<48>,
+    options: Option<&Versioned<MQCNO>>,
+    handle: Pointer<MQHCONN>,
+) -> Result<Option<Reason>, Refusal> {
+    check_options(options.map_or(mq::MQCNO_NONE, |it| it.Options), &OPTION_GROUPS)?;
+    let destination = options.map(Destination::read).transpose()?.unwrap_or_default();
+    let sharing = if destination.has(mq::MQCNO_HANDLE_SHARE_BLOCK) {
         Sharing::Block
-    } else if options.Options & mq::MQCNO_HANDLE_SHARE_NO_BLOCK != 0 {
+    } else if destination.has(mq::MQCNO_HANDLE_SHARE_NO_BLOCK) {
         Sharing::NoBlock
     } else {
         Sharing::None
     };
-    connect_as(name, transmute!(options.ApplName), sharing, handle)
-}
-
-fn asks_for_network(options: &MQCNO) -> bool {
-    let has_channel = !options.ClientConnPtr.is_null() || options.ClientConnOffset != 0;
-    let has_table = options.CCDTUrlLength != 0;
-    options.Options & mq::MQCNO_CLIENT_BINDING != 0
-        || (options.Options & mq::MQCNO_LOCAL_BINDING == 0 && (has_channel || has_table))
-}
-
-/// Only the form is checked. The kernel says who is connecting, and only the owner may.
-fn check_credentials(options: &Versioned<MQCNO>) -> Result<(), Failure> {
-    let credentials = options.linked(|it| (it.SecurityParmsPtr, it.SecurityParmsOffset));
-    let Some(credentials) = credentials.read_optional()? else { return Ok(()) };
-    let kinds = mq::MQCSP_AUTH_NONE..=mq::MQCSP_AUTH_ID_TOKEN;
-    require(kinds.contains(&credentials.AuthenticationType), mq::MQRC_CSP_ERROR)
-}
-
-fn connect_as(
-    name: Name,
-    application: Text<28>,
-    sharing: Sharing,
-    handle: Pointer<MQHCONN>,
-) -> Outcome {
-    handle.require(mq::MQRC_HCONN_ERROR)?;
-    let name = name.read(mq::MQRC_Q_MGR_NAME_ERROR)?;
     if sharing == Sharing::None
-        && let Ok(own) = connections::find(mq::MQHC_DEF_HCONN)
+        && let Some(own) = already_connected(name, &destination)?
     {
-        if !own.is_broken() {
-            let is_same = name == Text::BLANK || name == own.queue_manager;
-            require(is_same, mq::MQRC_ANOTHER_Q_MGR_CONNECTED)?;
-            handle.write(own.handle);
-            return warn(mq::MQRC_ALREADY_CONNECTED);
-        }
-        // Programs often connect again after 2009 without an MQDISC.
-        connections::remove(own.handle);
+        handle.write(own);
+        return Ok(warn(mq::MQRC_ALREADY_CONNECTED)?);
     }
-    let (name, application) = (name.to_string(), application.to_string());
-    let mut request = Connect::new(&name);
+    let application: Text<28> = options.map_or(Text::BLANK, |it| transmute!(it.ApplName));
+    let (queue_manager, application) = (name.to_string(), application.to_string());
+    let mut request = destination.apply(Connect::new(&queue_manager));
     if !application.is_empty() {
         request = request.application(&application);
     }
-    handle.write(connections::add(request.connect()?, sharing));
+    let connection = request.connect()?;
+    destination.report(connection.channel());
+    if let Some(options) = options {
+        options.set(|it| &it.ConnectionId, connection.public_id().0);
+    }
+    handle.write(connections::add(connection, name, sharing));
     Ok(None)
+}
+
+/// A thread has one unshared connection to each queue manager, and no local one beside a local one.
+fn already_connected(
+    name: Text<48>,
+    destination: &Destination,
+) -> Result<Option<MQHCONN>, Failure> {
+    let (broken, live): (Vec<_>, Vec<_>) =
+        connections::own().into_iter().partition(|own| own.is_broken());
+    // Programs often connect again after 2009 without an MQDISC.
+    broken.iter().for_each(|own| connections::remove(own.handle));
+    let is_same = |own: &&Arc<Entry>| {
+        let is_elsewhere = destination.channel.as_ref().is_some_and(|wanted| {
+            own.channel.as_ref().is_none_or(|used| used.addresses != wanted.addresses)
+        });
+        !is_elsewhere && [Text::BLANK, own.asked_for, own.queue_manager()].contains(&name)
+    };
+    if let Some(own) = live.iter().find(is_same) {
+        let is_group = name.trimmed().starts_with(b"*");
+        let selects = is_group && destination.has(mq::MQCNO_USE_CD_SELECTION);
+        require(!selects, mq::MQRC_Q_MGR_NAME_ERROR)?;
+        return Ok(Some(own.handle));
+    }
+    let has_local = live.iter().any(|own| own.channel.is_none());
+    let is_remote = destination.is_remote() || name.trimmed().starts_with(b"*");
+    require(is_remote || !has_local, mq::MQRC_ANOTHER_Q_MGR_CONNECTED).map(|()| None)
 }
 
 pub fn disconnect(handle: Pointer<MQHCONN>) -> Outcome {

@@ -12,6 +12,7 @@ mod connect;
 mod connections;
 mod convert;
 mod descriptor;
+mod destination;
 mod exports;
 mod get;
 mod layouts;

@@ -32,7 +32,7 @@ pub fn open(
     } else if object.ObjectType == mq::MQOT_Q {
         if opened.name.trimmed() != field(object.ObjectName).trimmed() {
             object.set(|it| &it.ObjectName, transmute!(opened.name));
-            object.set(|it| &it.ObjectQMgrName, transmute!(entry.queue_manager));
+            object.set(|it| &it.ObjectQMgrName, transmute!(entry.queue_manager()));
         }
         write_resolved(&object, opened.resolved_name, opened.resolved_queue_manager);
     }
@@ -52,7 +52,7 @@ pub fn request(
         mq::MQOT_Q => {
             Open::new(&name, options).dynamic_name(&field(object.DynamicQName).to_string())
         }
-        mq::MQOT_Q_MGR if name.is_empty() || name.as_bytes() == entry.queue_manager.trimmed() => {
+        mq::MQOT_Q_MGR if name.is_empty() || name.as_bytes() == entry.queue_manager().trimmed() => {
             Open::queue_manager(options)
         }
         mq::MQOT_NAMELIST => Open::namelist(&name, options),

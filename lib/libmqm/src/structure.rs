@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::ops::Deref;
 use std::{mem, ptr};
 
-use libmqm_sys::{MQCHARV, MQLONG};
+use libmqm_sys::{MQCHARV, MQLONG, MQPTR};
 
 use crate::memory::{Area, Buffer};
 use crate::outcome::{Failure, require};
@@ -17,6 +17,8 @@ use crate::outcome::{Failure, require};
 /// Any bytes make a valid value, and no length is more than the type's size.
 pub unsafe trait Layout: Copy {
     const ID: &CStr;
+    /// Only the MQCD has its Version elsewhere, and it has an empty `ID`.
+    const VERSION_OFFSET: usize = 4;
     /// The length in bytes of each version, from version 1.
     const LENGTHS: &[usize];
     /// The reason for a null pointer, or a wrong StrucId or Version.
@@ -33,9 +35,12 @@ impl<T: Layout> Structure<T> {
         require(!self.0.is_null(), T::ERROR)?;
         // SAFETY: every version of every structure has these two fields.
         let (id, version) = unsafe {
-            (self.0.cast::<[u8; 4]>().read(), self.0.cast::<MQLONG>().add(1).read_unaligned())
+            (
+                self.0.cast::<[u8; 4]>().read(),
+                self.0.cast::<MQLONG>().byte_add(T::VERSION_OFFSET).read_unaligned(),
+            )
         };
-        require(id == T::ID.to_bytes(), T::ERROR)?;
+        require(id.starts_with(T::ID.to_bytes()), T::ERROR)?;
         let index = usize::try_from(version).ok().and_then(|version| version.checked_sub(1));
         let bytes = *index.and_then(|index| T::LENGTHS.get(index)).ok_or(Failure(T::ERROR))?;
         // SAFETY: by its Version the caller has `bytes` bytes; by `Layout` they fit, and any will do.
@@ -115,6 +120,20 @@ impl<T> Versioned<T> {
     pub fn linked<Other>(&self, fields: fn(&T) -> (*mut Other, MQLONG)) -> Structure<Other> {
         let (pointer, offset) = fields(&self.copy);
         Structure(self.locate(pointer, offset))
+    }
+
+    /// Up to `most` bytes that this structure names by a pointer or an offset, and a length.
+    pub fn bytes(
+        &self,
+        fields: fn(&T) -> (MQPTR, MQLONG, MQLONG),
+        most: usize,
+        otherwise: MQLONG,
+    ) -> Result<Area, Failure> {
+        let (pointer, offset, bytes) = fields(&self.copy);
+        // SAFETY: the address and the length both come from the caller's structure.
+        let buffer = unsafe { Buffer::new(self.locate(pointer, offset), bytes) };
+        let area = buffer.check_as(otherwise, otherwise)?;
+        require(area.capacity() <= most, otherwise).map(|()| area)
     }
 
     fn string_buffer(&self, string: &MQCHARV, bytes: MQLONG) -> Buffer {

@@ -42,6 +42,10 @@ impl<T> Table<T> {
         self.0.iter().for_each(|shard| shard.lock().retain(|_, value| keep(value)));
     }
 
+    pub fn values(&self) -> Vec<Arc<T>> {
+        self.0.iter().flat_map(|shard| Vec::from_iter(shard.lock().values().cloned())).collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(|shard| shard.lock().is_empty())
     }

@@ -129,8 +129,15 @@ messages! {
     }
 
     pub enum Attachment {
+        /// `number` ends the name that DISPLAY CONN gives the connection.
         /// With a secret, the contexts that the connection passes on must bear a seal.
-        Linked { coded_char_set_id: i32, user: String, queue_manager_id: String, secret: Option<[u8; 32]> },
+        Linked {
+            number: u32,
+            coded_char_set_id: i32,
+            user: String,
+            queue_manager_id: String,
+            secret: Option<[u8; 32]>,
+        },
         /// The connection has ended, but the unanswered request is known to have succeeded.
         Outcome(Reply),
         /// The connection has ended, and the unanswered request did nothing that lasts.

@@ -40,6 +40,13 @@ impl ConnectionId {
     pub fn stranger(self) -> Option<u32> {
         (self.0[1] ^ Self::STRANGER).try_into().ok()
     }
+
+    /// MQCNO's ConnectionId, which has no more of this ID than the log shows.
+    pub fn public_id(self, queue_manager: mqi::Text<48>, number: u32) -> mqi::Id {
+        let shown = &self.0[0].to_be_bytes()[..4];
+        let bytes = [b"AMQC", &queue_manager.0[..12], shown, &number.to_be_bytes()].concat();
+        mqi::Id(bytes.try_into().expect("they are 24 bytes"))
+    }
 }
 
 /// Shows enough to tell connections apart in a log, and too little to resume one.

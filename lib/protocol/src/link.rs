@@ -115,6 +115,8 @@ layouts! {
         /// What the two ends have agreed. 0 is no heartbeats, and no limit of the channel's.
         pub heartbeat_s: u32,
         pub message_bytes: u32,
+        /// What DISPLAY CONN shows as EXTCONN and CONN.
+        pub public_id: Id,
     }
 
     /// A request of this kind follows. It is to give these handles, which a client that has

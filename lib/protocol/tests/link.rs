@@ -142,8 +142,14 @@ fn replies() {
     };
     let queue_manager_id = Text::truncating("I");
     check(
-        Attached { context, queue_manager_id, heartbeat_s: 1, message_bytes: 2 },
-        "4d 20*47 75 20*11 61 20*27 b8040000 49 20*47 01000000 02000000",
+        Attached {
+            context,
+            queue_manager_id,
+            heartbeat_s: 1,
+            message_bytes: 2,
+            public_id: Id([3; 24]),
+        },
+        "4d 20*47 75 20*11 61 20*27 b8040000 49 20*47 01000000 02000000 03*24",
     );
     let (warning, msg_id, correl_id) = (Reason(2049), Id([1; 24]), Id([2; 24]));
     let (name, resolved) = (Text::truncating("A"), Text::truncating("Q"));

@@ -49,7 +49,10 @@ static MQHOBJ queue;
 static __thread char buffer[2000];
 static __thread MQLONG length;
 
-/* Has the test carry out MQSC, `kill EXECUTABLE`, `endmqm FLAG`, `strmqm` or `logged TEXT`. */
+/* Whether this run of the scenario is over TCP. */
+#define IS_CLIENT (getenv("MQSERVER") != NULL)
+
+/* Has the test carry out MQSC, or one of the other requests that program.rs serves. */
 static inline void ask(const char *request) {
     char answer;
     dprintf(STDIN_FILENO, "%s\n", request);

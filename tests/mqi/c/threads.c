@@ -21,7 +21,8 @@ void an_unshared_handle_belongs_to_its_thread(void) {
     MQHCONN again, zeroed = MQHC_DEF_HCONN;
     WARNS(MQCONN("QM1", &again, CODES), MQRC_ALREADY_CONNECTED);
     CHECK(again == connection);
-    FAILS(MQCONN("QM2", &again, CODES), MQRC_ANOTHER_Q_MGR_CONNECTED);
+    FAILS(MQCONN("QM2", &again, CODES),
+          IS_CLIENT ? MQRC_Q_MGR_NAME_ERROR : MQRC_ANOTHER_Q_MGR_CONNECTED);
     OK(CHECK(connect_with(MQCNO_HANDLE_SHARE_BLOCK) != connection));
     join(start(is_refused_the_handle));
     FAILS(MQDISC(&zeroed, CODES), MQRC_HCONN_ERROR);

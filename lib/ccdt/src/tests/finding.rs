@@ -148,7 +148,7 @@ fn what_cannot_be_honoured_is_refused() {
         assert!(failure.reason == reason && failure.cause.contains(cause), "{failure}");
     };
     let exit = secure.replace("\"name\"", r#""exits": {"send": [{"name": "x"}]}, "name""#);
-    refuses(with_table(&exit), Reason::CLIENT_CONN_ERROR, "has an exit");
+    refuses(with_table(&exit), Reason::CLIENT_EXIT_LOAD_ERROR, "has an exit");
     refuses(with_table("AMQR"), Reason::CLIENT_CONN_ERROR, "binary");
     let fips = with_table(&secure).with("MQSSLFIPS", "YES");
     refuses(fips, Reason::SSL_INITIALIZATION_ERROR, "MQSSLFIPS");

@@ -5,6 +5,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
+use std::time::Duration;
 use std::{mem, ptr};
 
 use client::callbacks::{Call, ConsumerState, Context};
@@ -79,6 +80,9 @@ impl Routine {
             Call::NotRemoved(message) => {
                 return self.deliver(context, mq::MQCBCT_MSG_NOT_REMOVED, message);
             }
+            Call::Event(Reason::RECONNECTING | Reason::RECONNECTED) => {
+                return self.tell_of_reconnection(context);
+            }
             Call::Event(reason) => (mq::MQCBCT_EVENT_CALL, mq::MQCBDO_NONE, failure(reason)),
             Call::Register => (mq::MQCBCT_REGISTER_CALL, mq::MQCBDO_REGISTER_CALL, Ok(None)),
             Call::Start => (mq::MQCBCT_START_CALL, mq::MQCBDO_START_CALL, Ok(None)),
@@ -88,6 +92,25 @@ impl Routine {
         };
         if self.options & option == option {
             self.invoke(self.context(context, call_type, outcome), None);
+        }
+    }
+
+    /// 2544 comes with a ReconnectDelay, which the function may change. 2545 is no warning.
+    fn tell_of_reconnection(&mut self, context: &Context<'_>) {
+        let event = self.context(context, mq::MQCBCT_EVENT_CALL, Ok(Some(Reason::RECONNECTING)));
+        let Some(reconnecting) = &context.reconnecting else {
+            let event = MQCBC { CompCode: mq::MQCC_OK, Reason: mq::MQRC_RECONNECTED, ..event };
+            self.invoke(event, None);
+            return;
+        };
+        let offered = long(reconnecting.delay().as_millis());
+        let wanted = self.invoke(MQCBC { ReconnectDelay: offered, ..event }, None).ReconnectDelay;
+        match u64::try_from(wanted) {
+            Ok(delay_ms) if wanted != offered => {
+                reconnecting.retry_in(Duration::from_millis(delay_ms));
+            }
+            Err(_) if wanted == mq::MQRD_NO_RECONNECT => reconnecting.give_up(),
+            _ => {}
         }
     }
 
@@ -145,7 +168,7 @@ impl Routine {
 
     /// The structures are never null, and have their longest length whatever their Version says,
     /// since Node copies that much.
-    fn invoke(&mut self, mut context: MQCBC, mut message: Option<Message>) {
+    fn invoke(&mut self, mut context: MQCBC, mut message: Option<Message>) -> MQCBC {
         let (mut descriptor, mut options) = match &self.forms {
             Some(forms) => (forms.descriptor, forms.options),
             None => (Descriptor::new(MessageDescriptor::default()), empty_options()),
@@ -178,6 +201,7 @@ impl Routine {
         if context.ConnectionArea != given_area {
             self.connection_area.store(context.ConnectionArea, Ordering::Relaxed);
         }
+        context
     }
 }
 

@@ -135,6 +135,7 @@ impl Turn<'_> {
         let is_trusted = connection.identity.is_administrator();
         self.save(slot, connection);
         Attachment::Linked {
+            number: slot,
             coded_char_set_id: self.state.limits.coded_char_set_id,
             user,
             secret: self.state.security.secret.filter(|_| !is_trusted),
