@@ -87,23 +87,22 @@ impl State {
                 self.connection_status(key.0, keyword).or_else(|| self.opened_status(key, keyword))
             })
         };
-        self.connections.slab.iter_from(last.map_or(0, |last| last.0)).flat_map(
-            move |(slot, entry)| {
-                let (done, whole) = (last.filter(|last| last.0 == slot), (slot, WHOLE_CONNECTION));
-                let handles = (self.handles.range((
-                    done.map_or(Included((slot, HandleId(0))), Excluded),
-                    Included(whole),
-                )))
-                .take_while(move |_| rows != ConnectionRows::Connections);
-                let has_own_row = match rows {
-                    ConnectionRows::Connections => true,
-                    ConnectionRows::Handles => false,
-                    ConnectionRows::Both => entry.handles == 0,
-                };
-                let own = (done != Some(whole)).then(|| row(whole, has_own_row));
-                handles.map(move |(&key, _)| row(key, true)).chain(own)
-            },
-        )
+        self.connections.slab.iter_from(last.map_or(0, |last| last.0)).flat_map(move |(slot, _)| {
+            let (done, whole) = (last.filter(|last| last.0 == slot), (slot, WHOLE_CONNECTION));
+            let handles = (self
+                .handles
+                .range((done.map_or(Included((slot, HandleId(0))), Excluded), Included(whole))))
+            .take_while(move |_| rows != ConnectionRows::Connections);
+            let has_own_row = match rows {
+                ConnectionRows::Connections => true,
+                ConnectionRows::Handles => false,
+                ConnectionRows::Both => {
+                    self.handles.range((slot, HandleId(0))..=whole).next().is_none()
+                }
+            };
+            let own = (done != Some(whole)).then(|| row(whole, has_own_row));
+            handles.map(move |(&key, _)| row(key, true)).chain(own)
+        })
     }
 
     /// Also for a row of one of its handles.
