@@ -115,10 +115,16 @@ fn a_client_gets_past_a_flood_from_its_own_address() {
 #[test]
 fn each_of_a_burst_of_two_thousand_has_its_turn() {
     let (server, whole) = (Server::new(), greeting(Purpose::LINK, "APP"));
-    let burst: Vec<_> = (0..2000).map(|_| call(&server, HERE, &whole)).collect();
-    for mut caller in burst {
-        assert_eq!(verdict(&mut caller), Reason::NONE);
-    }
+    let mut burst: Vec<_> = (0..2000).map(|_| call(&server, HERE, &whole)).collect();
+    burst.iter().for_each(|caller| caller.set_nonblocking(true).unwrap());
+    // Each leaves as soon as it is welcomed, in whatever order that is.
+    eventually("every welcome", || {
+        let is_answered = |caller: &mut TcpStream| caller.peek(&mut [0]).is_ok();
+        for mut caller in burst.extract_if(.., is_answered) {
+            assert_eq!(verdict(&mut caller), Reason::NONE);
+        }
+        burst.is_empty()
+    });
 }
 
 #[test]
