@@ -187,6 +187,23 @@ fn each_open_needs_its_authority_and_the_log_says_how_to_give_it() {
 }
 
 #[test]
+fn authority_on_a_topic_holds_below_it() {
+    let server = server_for_app(
+        "DEFINE TOPIC(NEWS) TOPICSTR('news');DEFINE TOPIC(SPORT) TOPICSTR('news/sport');\
+         DEFINE QALIAS(TO.NEWS) TARGTYPE(TOPIC) TARGET(NEWS);\
+         SET AUTHREC PROFILE(NEWS) OBJTYPE(TOPIC) PRINCIPAL('app') AUTHADD(PUB)",
+        &[],
+    );
+    let mut client = server.dial().connect().unwrap();
+    let mut publish = |open: Open, options| put1(&mut client, &open, &Put::new(options));
+    let topic = |string| Open::topic("", string, OpenOptions::OUTPUT);
+    assert_eq!(publish(topic("news/sport/golf"), PutOptions::NONE), Ok(()));
+    assert_eq!(publish(topic("weather"), PutOptions::NONE), Err(REFUSED));
+    assert_eq!(publish(topic("news"), PutOptions::SET_ALL_CONTEXT), Err(REFUSED));
+    assert_eq!(publish(Open::new("TO.NEWS", OpenOptions::OUTPUT), PutOptions::NONE), Err(REFUSED));
+}
+
+#[test]
 fn a_dynamic_queue_is_its_creators() {
     let server = server_for_app(
         "DEFINE QMODEL(M.TEMP);DEFINE QMODEL(M.PERM) DEFTYPE(PERMDYN)",

@@ -44,7 +44,7 @@ impl fmt::Display for Complaint {
             Self::Silent => write!(formatter, "it sent no greeting within {ADMISSION_TIME:?}"),
             Self::NotAdmitted => formatter.write_str("it was not admitted in time"),
             Self::Crowded => formatter.write_str("too many callers have yet to be admitted"),
-            Self::Refused(reason, cause) => write!(formatter, "{cause}; {reason}"),
+            Self::Refused(reason, cause) => write!(formatter, "{reason}: {cause}"),
             Self::Trouble(cause) => formatter.write_str(cause),
         }
     }

@@ -28,7 +28,8 @@ impl Denial {
 impl fmt::Display for Denial {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { reason, user, cause, remedy, .. } = self;
-        write!(formatter, "refused user {} with {}: {cause}.", quoted(user), reason.0)?;
+        let who = if user.is_empty() { "(unnamed)".to_owned() } else { quoted(user) };
+        write!(formatter, "refused user {who} with {}: {cause}.", reason.0)?;
         if remedy.is_empty() {
             return Ok(());
         }
