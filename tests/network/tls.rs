@@ -130,6 +130,7 @@ fn a_renewed_certificate_serves_the_next_connection() {
     let (server, keys) = (&secure.server, secure.server.folder().path().join("ssl/key"));
     let mut running = Application::new(&secure.client("ANY", "CN=QM1"));
     secure.authority.issue(&keys, "tls", "renewed");
+    fs::write(keys.join("ca.crt"), "").unwrap();
     server.mqsc("REFRESH SECURITY TYPE(SSL)").unwrap();
     secure.client("ANY", "CN=renewed").connect().unwrap();
     running.put(PutOptions::NONE, "still here").unwrap();

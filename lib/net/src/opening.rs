@@ -79,11 +79,7 @@ impl Wire {
         match opened {
             Ok(wire) => Ok(Some(wire)),
             Err(Stop::Broken(error)) if is_hang_up(&error) => Ok(None),
-            Err(stop) => {
-                let Failure { reason, cause } = stop.into();
-                let channel = greeting.channel;
-                Err(Failure::new(reason, format!("channel {channel} to {host}({port}): {cause}")))
-            }
+            Err(stop) => Err(stop.into()),
         }
     }
 

@@ -64,8 +64,9 @@ impl Repository {
         self.label == DEFAULT_LABEL && !self.labelled("crt").exists()
     }
 
+    /// Converting a store that has no authorities leaves an empty file.
     pub fn trusts_anyone(&self) -> bool {
-        self.folder.join(TRUSTED).exists()
+        self.folder.join(TRUSTED).metadata().is_ok_and(|file| file.len() > 0)
     }
 
     pub fn trust(&self, provider: &Arc<CryptoProvider>) -> Result<Trust, Failure> {
