@@ -138,7 +138,7 @@ static FAMILIES: [Commands; 9] = [
         copied: [MQCACF_FROM_CHANNEL_NAME, MQCACF_TO_CHANNEL_NAME],
         mqsc: ["DELETE CHANNEL", "DISPLAY CHANNEL"],
         deleting: &[
-            IGNORE_STATE, ignored(MQIACH_CHANNEL_TYPE),
+            IGNORE_STATE,
             words(MQIACH_CHANNEL_TABLE, "CHLTABLE", &[(MQCHTAB_Q_MGR, ""), (MQCHTAB_CLNTCONN, "CLNTTBL")])
                 .or_else(MQRCCF_CHANNEL_TABLE_ERROR),
         ],

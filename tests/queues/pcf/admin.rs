@@ -179,3 +179,12 @@ impl Admin {
 pub fn local_queue(name: &str) -> [(i32, Field); 2] {
     [(MQCA_Q_NAME, word(name)), (MQIA_Q_TYPE, Number(MQQT_LOCAL))]
 }
+
+/// With a queue `Q`, and no listener whatever the tests' binding. Faults are armed in its home.
+pub fn local_manager() -> Manager {
+    let mut scratch = checker::Scratch::new(executables()).unwrap();
+    scratch.set_variable("PAIRMQ_FAULTS", scratch.home().to_owned());
+    scratch.create(&[]).and_then(|()| scratch.start()).unwrap();
+    scratch.mqsc("DEFINE QLOCAL(Q)").unwrap();
+    Manager(scratch)
+}

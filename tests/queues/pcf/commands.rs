@@ -4,7 +4,7 @@ use super::admin::*;
 use crate::fixture::*;
 
 fn setting() -> (Manager, Admin) {
-    let manager = Manager::with_queue("");
+    let manager = local_manager();
     let admin = Admin::new(&manager);
     (manager, admin)
 }
@@ -198,6 +198,37 @@ fn listeners_channels_and_connections_are_shown_and_stopped() {
     });
     let status = admin.column(MQCMD_INQUIRE_Q_MGR_STATUS, &[], MQIACF_Q_MGR_STATUS);
     assert_eq!(status, [Number(MQQMSTA_RUNNING)]);
+}
+
+#[test]
+fn topics_subscriptions_and_services_have_their_status() {
+    let (manager, mut admin) = setting();
+    manager.run_mqsc("DEFINE SUB(S) TOPICSTR('a/b') DEST(Q)");
+    manager.run_mqsc("DEFINE SERVICE(V) SERVTYPE(SERVER) STARTCMD('/bin/sleep') STARTARG('60')");
+    let name = [(MQCACF_SUB_NAME, word("S")), (MQIACF_SUB_TYPE, Number(MQSUBTYPE_ADMIN))];
+    let id = admin.column(MQCMD_INQUIRE_SUB_STATUS, &name, MQBACF_SUB_ID);
+    let topic = (MQCA_TOPIC_STRING, word("a/b"));
+    let subscribers = [topic.clone(), (MQIACF_TOPIC_STATUS_TYPE, Number(MQIACF_TOPIC_SUB))];
+    assert_eq!(admin.column(MQCMD_INQUIRE_TOPIC_STATUS, &subscribers, MQBACF_SUB_ID), id);
+    assert_eq!(admin.column(MQCMD_INQUIRE_PUBSUB_STATUS, &[], MQIA_SUB_COUNT), [Number(1)]);
+    let clear = [topic, (MQIACF_CLEAR_TYPE, Number(MQCLRT_RETAINED))];
+    assert_eq!(admin.reason(MQCMD_CLEAR_TOPIC_STRING, &clear), MQRCCF_NO_RETAINED_MSG);
+    admin.run(MQCMD_DELETE_SUBSCRIPTION, &[(MQBACF_SUB_ID, id[0].clone())]);
+    assert_eq!(admin.reason(MQCMD_INQUIRE_SUB_STATUS, &name), MQRC_NO_SUBSCRIPTION);
+
+    let service = [(MQCA_SERVICE_NAME, word("V"))];
+    assert_eq!(admin.reason(MQCMD_INQUIRE_SERVICE_STATUS, &service), MQRCCF_SERV_STATUS_NOT_FOUND);
+    admin.run(MQCMD_START_SERVICE, &service);
+    let program = admin.column(MQCMD_INQUIRE_SERVICE_STATUS, &service, MQCA_SERVICE_START_COMMAND);
+    assert_eq!(program, [word("/bin/sleep")]);
+    assert_eq!(admin.reason(MQCMD_START_SERVICE, &service), MQRCCF_SERVICE_RUNNING);
+
+    manager.run_mqsc("DEFINE QLOCAL(X) USAGE(XMITQ)");
+    manager.run_mqsc("DEFINE CHANNEL(C) CHLTYPE(SDR) CONNAME('127.0.0.1') XMITQ(X)");
+    let channel = (MQCACH_CHANNEL_NAME, word("C"));
+    admin.run(MQCMD_RESET_CHANNEL, &[channel.clone(), (MQIACH_MSG_SEQUENCE_NUMBER, Number(7))]);
+    let resolve = [channel, (MQIACH_IN_DOUBT, Number(MQIDO_BACKOUT))];
+    assert_eq!(admin.reason(MQCMD_RESOLVE_CHANNEL, &resolve), MQRCCF_COMMAND_FAILED);
 }
 
 #[test]

@@ -2,18 +2,13 @@
 
 use std::fs;
 
-use checker::Scratch;
-
 use super::admin::*;
 use crate::fixture::*;
 
 #[test]
 fn a_killed_command_server_answers_once_and_runs_nothing_twice() {
-    let mut scratch = Scratch::new(executables()).unwrap();
-    scratch.set_variable("PAIRMQ_FAULTS", scratch.home().to_owned());
-    scratch.create(&[]).and_then(|()| scratch.start()).unwrap();
-    let manager = Manager(scratch);
-    for command in ["DEFINE QLOCAL(Q)", "DEFINE QLOCAL(A)", "ALTER QMGR MAXUMSGS(5)"] {
+    let manager = local_manager();
+    for command in ["DEFINE QLOCAL(A)", "ALTER QMGR MAXUMSGS(5)"] {
         manager.run_mqsc(command);
     }
     let (mut admin, mut user) = (Admin::new(&manager), manager.using("A"));
@@ -40,9 +35,7 @@ fn a_killed_command_server_answers_once_and_runs_nothing_twice() {
         assert_eq!(Vec::from_iter(replies.iter().map(|it| it[&MQCA_Q_NAME].clone())), queues);
     }
 
-    let seed = fastrand::u64(..);
-    println!("seed {seed}");
-    let mut random = fastrand::Rng::with_seed(seed);
+    let mut random = fastrand::Rng::with_seed(checker::seed());
     for round in 0..8 {
         let requests =
             Vec::from_iter((0..20).map(|number| local_queue(&format!("R.{round}.{number}"))));
@@ -99,9 +92,8 @@ fn a_bad_request_is_answered_with_its_reason() {
     let Response { reason, fields, .. } = admin.receive(id).remove(0);
     assert_eq!((reason, &fields[&MQIACF_PARAMETER_ID]), (4005, &Number(MQIA_DEF_PRIORITY)));
 
-    let (server, seed) = (manager.pid("amqpcsea", Role::Single).unwrap(), fastrand::u64(..));
-    println!("seed {seed}");
-    let mut random = fastrand::Rng::with_seed(seed);
+    let server = manager.pid("amqpcsea", Role::Single).unwrap();
+    let mut random = fastrand::Rng::with_seed(checker::seed());
     let fields = [
         (MQCA_Q_NAME, word("Q")),
         (MQIACF_Q_ATTRS, Numbers(vec![1, 2])),
@@ -151,7 +143,7 @@ fn a_small_reply_queue_slows_it_and_a_full_one_does_not_stop_it() {
 
 #[test]
 fn it_starts_on_demand_and_can_be_stopped() {
-    let manager = Manager::with_queue("");
+    let manager = local_manager();
     assert!(manager.pid("amqpcsea", Role::Single).is_err());
     let mut admin = Admin::new(&manager);
     admin.run(MQCMD_STOP_CMD_SERVER, &[]);
