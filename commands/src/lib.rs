@@ -7,6 +7,7 @@ pub mod amqsput;
 pub mod chkmqready;
 pub mod crtmqm;
 pub mod dltmqm;
+pub mod dmpmqcfg;
 pub mod dspmq;
 pub mod endmqlsr;
 pub mod endmqm;

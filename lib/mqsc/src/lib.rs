@@ -36,6 +36,7 @@ mod parameters;
 mod pattern;
 mod reasons;
 mod response;
+mod saved;
 mod script;
 mod security;
 mod selectors;
@@ -60,6 +61,7 @@ pub use message_channels::ChannelAction;
 pub use outline::Outline;
 pub use pattern::NamePattern;
 pub use response::Response;
+pub use saved::{Detail, Saved};
 pub use script::{Script, Statement};
 pub use security::{
     AuthorityMatch, AuthorityTarget, Entity, Probe, RuleAction, RuleEdit, RuleMatch,

@@ -119,6 +119,16 @@ impl Namespace {
     }
 }
 
+pub(crate) fn required(object_type: ObjectType) -> &'static [&'static str] {
+    REQUIRED.iter().find(|row| row.0 == object_type).map_or(&[], |row| row.1)
+}
+
+/// For a type that shares its word with others: that word, and the keyword that tells them apart.
+pub(crate) fn naming(object_type: ObjectType) -> Option<(&'static str, &'static str)> {
+    let family = Family::of(object_type.namespace())?;
+    Some((family.view.name_keyword, family.type_keyword()?))
+}
+
 pub(crate) fn define(object: &Parameter, mut rest: Parameters) -> Result<Command, SyntaxError> {
     let object_type = Family::named(object).read_type(&mut rest)?;
     let namespace = object_type.namespace();
@@ -126,8 +136,7 @@ pub(crate) fn define(object: &Parameter, mut rest: Parameters) -> Result<Command
     let like = rest.take("LIKE").map(|like| like.object_name(namespace)).transpose()?;
     let replace = rest.take_switch("REPLACE", "NOREPLACE")?;
     let changes = Changes::read(object_type, rest)?;
-    let required = REQUIRED.iter().filter(|row| row.0 == object_type && like.is_none());
-    for needed in required.flat_map(|row| row.1) {
+    for needed in required(object_type).iter().filter(|_| like.is_none()) {
         if !changes.iter().any(|(keyword, _)| keyword == *needed) {
             reject!("a {} needs {needed}, or LIKE", object_type.keyword());
         }

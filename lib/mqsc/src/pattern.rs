@@ -37,7 +37,7 @@ impl NamePattern {
         Self { prefix: name.to_owned(), generic: false }
     }
 
-    pub(crate) fn new(text: &str) -> Self {
+    pub fn new(text: &str) -> Self {
         let prefix = text.strip_suffix('*');
         Self { prefix: prefix.unwrap_or(text).to_owned(), generic: prefix.is_some() }
     }

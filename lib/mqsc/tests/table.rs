@@ -1,36 +1,57 @@
 //! The attribute table agrees with the parser and with the documentation.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use pairmq_mqsc::{Attributes, Command, Effect, ObjectType, ValueRef, parse};
 
 const COMPATIBILITY: &str = include_str!("../../../docs/compatibility.md");
 
-/// The keywords in backquotes in the page's table rows that start with `object`, under `heading`.
-fn documented(heading: &str, object: ObjectType) -> BTreeSet<&'static str> {
-    let row_start = format!("| {} |", object.keyword());
+/// The rows of the table under `heading`, after its two lines of header.
+fn documented(heading: &str) -> Vec<&'static str> {
     let section = COMPATIBILITY.lines().skip_while(|line| *line != heading).skip(1);
-    section
-        .take_while(|line| !line.starts_with('#'))
-        .filter_map(|line| line.strip_prefix(&row_start)?.split('|').next())
-        .flat_map(|cell| cell.split('`').skip(1).step_by(2))
-        .collect()
+    let lines = section.take_while(|line| !line.starts_with('#'));
+    lines.filter(|line| line.starts_with('|')).skip(2).collect()
 }
 
-fn assert_documented(heading: &str, belongs: fn(Effect) -> bool) {
-    for &object in ObjectType::ALL {
-        let rows = object.attributes().iter().filter(|row| belongs(row.effect));
-        let expected: BTreeSet<_> = rows.map(|row| row.keyword).collect();
-        assert_eq!(documented(heading, object), expected, "{object:?} under {heading}");
+/// A row for each set of related types that share keywords. `note` gives what follows those, and
+/// None for an attribute that belongs elsewhere.
+fn expected(note: fn(Effect) -> Option<String>) -> Vec<String> {
+    let mut owners = BTreeMap::<_, Vec<usize>>::new();
+    for (index, object) in ObjectType::ALL.iter().enumerate() {
+        for row in object.attributes() {
+            let family = object.namespace().keyword().or((index == 0).then_some("QMGR"));
+            let Some(note) = note(row.effect) else { continue };
+            owners.entry((family, row.keyword, note)).or_default().push(index);
+        }
     }
+    let mut rows = BTreeMap::<_, Vec<String>>::new();
+    for ((_, keyword, note), types) in owners {
+        rows.entry((types, note)).or_default().push(format!("`{keyword}`"));
+    }
+    let lines = rows.into_iter().map(|((types, note), keywords)| {
+        let types = Vec::from_iter(types.iter().map(|&index| ObjectType::ALL[index].keyword()));
+        format!("| {} | {} |{note}", types.join(", "), keywords.join(", "))
+    });
+    lines.collect()
 }
 
 #[test]
 fn the_compatibility_page_lists_each_keyword_under_its_effect() {
-    assert_documented("### Acted on", |effect| effect == Effect::ActedOn);
-    assert_documented("### Stored but ignored", |effect| effect == Effect::Ignored);
-    assert_documented("### Refused", |effect| matches!(effect, Effect::Refused { .. }));
-    assert_documented("### Read-only", Effect::is_read_only);
+    let sections = [
+        ("### Acted on", expected(|it| (it == Effect::ActedOn).then(String::new))),
+        ("### Stored but ignored", expected(|it| (it == Effect::Ignored).then(String::new))),
+        (
+            "### Refused",
+            expected(|it| match it {
+                Effect::Refused { because } => Some(format!(" {because} |")),
+                _ => None,
+            }),
+        ),
+        ("### Read-only", expected(|it| it.is_read_only().then(String::new))),
+    ];
+    let stale = sections.iter().filter(|(heading, rows)| documented(heading) != *rows);
+    let wanted = String::from_iter(stale.map(|(it, rows)| format!("{it}\n{}\n", rows.join("\n"))));
+    assert!(wanted.is_empty(), "docs/compatibility.md needs these rows:\n{wanted}");
 }
 
 /// A saved configuration spells out every attribute, most of them at their defaults.
