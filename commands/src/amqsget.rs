@@ -46,15 +46,26 @@ pub fn client_main() -> ExitCode {
 
 fn get_messages(arguments: &Arguments, binding: Binding) -> Result<(), Failure> {
     say("Sample AMQSGET0 start");
-    // Rust's own stdout would hide the failure of a descriptor that is not open for writing.
-    let output = io::stdout().as_fd().try_clone_to_owned().map_err(unwritten)?;
     let mut connection = login::connect_sample(arguments.queue_manager.as_deref(), binding)?;
     let queue = connection
         .open(&arguments.queue, OpenOptions::INPUT_AS_Q_DEF | OpenOptions::FAIL_IF_QUIESCING)
         .map_err(Failure::of_call("MQOPEN"))?;
+    print_messages(connection, queue, arguments.wait)?;
+    say("Sample AMQSGET0 end");
+    Ok(())
+}
+
+/// Prints and removes messages until none has come for `wait`, and disconnects.
+pub(crate) fn print_messages(
+    connection: Connection,
+    queue: Queue,
+    wait: Duration,
+) -> Result<(), Failure> {
+    // Rust's own stdout would hide the failure of a descriptor that is not open for writing.
+    let output = io::stdout().as_fd().try_clone_to_owned().map_err(unwritten)?;
     let output = BufWriter::new(File::from(output));
     let mut batch = Batch { connection, output, messages: 0, bytes: 0 };
-    if let Err(failure) = batch.print_all(queue, arguments.wait) {
+    if let Err(failure) = batch.print_all(queue, wait) {
         // Ending would back out too, but the next reader could then arrive before the messages.
         let _ = batch.connection.backout();
         return Err(failure);
@@ -62,7 +73,6 @@ fn get_messages(arguments: &Arguments, binding: Binding) -> Result<(), Failure> 
     say("no more messages");
     // Every get is already committed, which a failure to disconnect cannot change.
     let _ = batch.connection.disconnect();
-    say("Sample AMQSGET0 end");
     Ok(())
 }
 

@@ -41,6 +41,16 @@ fn put_lines(arguments: &Arguments, binding: Binding) -> Result<(), Failure> {
     let queue = connection
         .open(&arguments.queue, OpenOptions::OUTPUT | OpenOptions::FAIL_IF_QUIESCING)
         .map_err(Failure::of_call("MQOPEN"))?;
+    put_input(connection, queue)?;
+    say("Sample AMQSPUT0 end");
+    Ok(())
+}
+
+/// Puts each line of standard input, and disconnects.
+pub(crate) fn put_input(
+    mut connection: client::Connection,
+    queue: client::Queue,
+) -> Result<(), Failure> {
     let options = PutOptions::NO_SYNCPOINT | PutOptions::NEW_MSG_ID | PutOptions::FAIL_IF_QUIESCING;
     let (mut input, mut buffer) = (io::stdin().lock(), Vec::new());
     for number in 1_u64.. {
@@ -58,7 +68,6 @@ fn put_lines(arguments: &Arguments, binding: Binding) -> Result<(), Failure> {
     }
     // Every put is already acknowledged, which a failure to disconnect cannot change.
     let _ = connection.disconnect();
-    say("Sample AMQSPUT0 end");
     Ok(())
 }
 

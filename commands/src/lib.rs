@@ -3,7 +3,9 @@
 //! They see a queue manager only from outside: its folder, its supervisor's socket and the client.
 
 pub mod amqsget;
+pub mod amqspub;
 pub mod amqsput;
+pub mod amqssub;
 pub mod chkmqready;
 pub mod crtmqm;
 pub mod dltmqm;

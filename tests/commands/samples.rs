@@ -64,3 +64,18 @@ fn a_message_that_cannot_be_printed_stays_on_its_queue() {
     assert_eq!(ended.status.code(), Some(1));
     assert_eq!(drain(&scratch), ["kept"]);
 }
+
+#[test]
+fn amqssub_prints_what_amqspub_publishes() {
+    let scratch = running();
+    let subscriber = scratch.begin("amqssub price/# QM1 --wait 600");
+    eventually("the subscription", || scratch.mqsc("DIS SUB(*) SUBTYPE(API)").is_ok());
+    scratch.feed("amqspub price/leek QM1", "120").expect(0, &["target topic is price/leek"]);
+    eventually("the get's commit", || {
+        scratch
+            .mqsc("DIS QSTATUS(SYSTEM.MANAGED.*) CURDEPTH UNCOM")
+            .is_ok_and(|status| status.contains("CURDEPTH(0)") && status.contains("UNCOM(NO)"))
+    });
+    scratch.end("-i").unwrap();
+    subscriber.finish().expect(1, &["message <120>"]);
+}

@@ -3,7 +3,7 @@
 use std::thread;
 
 use checker::Workload;
-use client::{GetOptions, PutOptions, Reason};
+use client::{Get, GetOptions, Open, OpenOptions, PutOptions, Reason, Subscribe, SubscribeOptions};
 
 use crate::fixture::*;
 use crate::messages::Application;
@@ -165,6 +165,24 @@ fn an_interrupted_persistent_put_learns_its_true_outcome() {
         assert_eq!(interrupted(&fixture, point, put), outcome);
         Application::connect(&fixture).assert_drains(kept);
     }
+}
+
+#[test]
+fn an_interrupted_get_of_a_publications_last_copy_goes_back_with_its_body() {
+    let fixture = Fixture::running();
+    fixture.mqsc("DEFINE TOPIC(T) TOPICSTR('t') DEFPSIST(YES)").unwrap();
+    let options = SubscribeOptions::CREATE | SubscribeOptions::RESUME | SubscribeOptions::MANAGED;
+    let subscribe = Subscribe::new("t", options | SubscribeOptions::DURABLE).name("S");
+    let mut connection = fixture.connect().unwrap();
+    let queue = connection.subscribe(&subscribe).unwrap().queue;
+    let topic = Open::topic("T", "", OpenOptions::OUTPUT);
+    connection.put1_with(&topic, &mut Default::default(), &Default::default(), b"only").unwrap();
+    let get = || connection.get(queue, &Get::default()).map_err(|error| error.reason()).map(drop);
+    assert_eq!(interrupted(&fixture, "agent.get.answered", get), Err(Reason::CONNECTION_BROKEN));
+
+    let mut connection = fixture.connect().unwrap();
+    let queue = connection.subscribe(&subscribe).unwrap().queue;
+    assert_eq!(connection.get(queue, &Get::default()).unwrap().data, b"only");
 }
 
 #[test]

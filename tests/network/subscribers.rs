@@ -26,7 +26,7 @@ fn a_reconnected_client_has_its_subscriptions_and_topics_again() {
     };
     publish(connection, "before");
 
-    server.end("-r").unwrap();
+    server.run("endmqm", &["-w", "-r", server.name()]).unwrap();
     server.start().unwrap();
     connection.commit().unwrap();
     publish(connection, "after");

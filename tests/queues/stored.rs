@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use checker::Scratch;
 
 use crate::descriptors::{every_field_set, setting_context};
-use crate::fixture::*;
+use crate::topic_fixture::*;
 
 /// The journal's files: `file NAME LENGTH`, then an offset and bytes for each row that is not zero.
 const VERSION_0_1: &str = include_str!("stored-0.1.hex");
@@ -70,6 +70,8 @@ fn make_history() -> Manager {
     application.put_with(every_field_set(), options, [0xA5; 300]).unwrap();
     application.commit();
     application.put_with(every_field_set(), options, "never committed").unwrap();
+    manager.run_mqsc("DEFINE SUB(S) TOPICSTR('t/#') DESTCLAS(MANAGED) USERDATA('stored')");
+    manager.retain("t/1", persistent(), "published");
     manager.end("-i").unwrap();
     manager
 }
@@ -91,6 +93,9 @@ fn check_history(stored: &str) {
     assert_eq!((first.descriptor, first.data), (segment, vec![0xA5; 300]));
     assert_eq!((&second.data[..], second.descriptor.backout_count), (&b"backed out"[..], 1));
     assert_eq!(application.drain(), ["plain", "new"]);
+    for subscribe in [resumed("S"), managed("t/1")] {
+        assert_eq!(manager.subscriber(&subscribe).drain(), ["published"]);
+    }
 }
 
 #[test]

@@ -99,6 +99,7 @@ fn no_publication_is_lost_or_doubled_by_random_kills() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "a release build has no named points")]
 fn a_process_may_die_at_each_stage_of_a_publication() {
     let points = [
         "controller.put.checkpointed",
@@ -120,6 +121,7 @@ fn a_process_may_die_at_each_stage_of_a_publication() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "a release build has no named points")]
 fn a_publication_that_a_crash_interrupts_reaches_nobody() {
     let manager = with_named_points();
     manager.fan_out_to_q(WIDTH, "t", "");

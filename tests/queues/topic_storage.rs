@@ -1,7 +1,7 @@
 //! A publication's body is stored once, and lasts as long as any subscriber needs it.
 
 use crate::lost_cache::lose_cache;
-use crate::storage::{MIB, arena_bytes, disk_bytes};
+use crate::storage::{MIB, arena_bytes, disk_bytes, region_bytes};
 use crate::topic_fixture::*;
 
 #[test]
@@ -50,13 +50,15 @@ fn packing_a_cache_moves_a_body_for_all_its_copies() {
     let mut subscribers = [(); 3].map(|()| manager.subscriber(&managed("t")));
     let (mut publisher, filler) = (manager.publisher("t"), noise(0, 250_000));
     let queue = publisher.connection.open("Q", ANY_USE).unwrap();
-    let sent: Vec<_> = (0..60).map(|number| number.to_string()).collect();
+    let sent: Vec<_> = (0..120).map(|number| number.to_string()).collect();
     // Each block is left with one short body.
     for data in &sent {
         publisher.put(non_persistent(), data);
         publisher.connection.put(queue, &mut non_persistent(), PutOptions::NONE, &filler).unwrap();
         publisher.connection.get(queue, &Get::default()).unwrap();
     }
+    let cache = manager.pid("amqcache", Role::Single).unwrap();
+    eventually("30 MiB to be packed", || region_bytes(cache, "pairmq-cache") < 16 * MIB);
     subscribers.iter_mut().for_each(|subscriber| assert_eq!(subscriber.drain(), sent));
 }
 

@@ -245,3 +245,47 @@ fn publications_on_request_come_only_when_asked_for() {
         300
     );
 }
+
+#[test]
+fn a_copy_for_a_remote_queue_leaves_with_its_topic() {
+    let manager = Manager::with_queue("USAGE(XMITQ)");
+    manager.run_mqsc("DEFINE QREMOTE(FAR) RNAME(THERE) RQMNAME(QM2) XMITQ(Q)");
+    manager.run_mqsc("DEFINE SUB(S) TOPICSTR('t') DEST(FAR)");
+    manager.publisher("t").put(persistent(), "data");
+    let got = manager.application().get(GetOptions::NONE).unwrap();
+    let text = String::from_utf8_lossy(&got.data);
+    assert!(text.starts_with("XQH ") && text.contains("<Top>t</Top>") && text.ends_with("data"));
+    assert_eq!(got.data_length, got.data.len());
+}
+
+#[test]
+fn the_topic_joins_a_publishers_own_header_in_either_byte_order() {
+    let manager = Manager::with_queue("");
+    let selecting = managed("t").selector("MQTopicString = 't'");
+    let (mut subscriber, mut publisher) = (manager.subscriber(&selecting), manager.publisher("t"));
+    let [version, length, encoding, ccsid, flags, folder] =
+        [2, 48, 273, 1208, 0, 8].map(i32::to_be_bytes);
+    let parts: [&[u8]; 10] = [
+        b"RFH ",
+        &version,
+        &length,
+        &encoding,
+        &ccsid,
+        b"MQSTR   ",
+        &flags,
+        &ccsid,
+        &folder,
+        b"<a>b</a>data",
+    ];
+    let format = Text::truncating("MQHRF2");
+    publisher.put(MessageDescriptor { format, encoding: 273, ..persistent() }, parts.concat());
+    let whole =
+        subscriber.get(GetOptions::BROWSE_FIRST | GetOptions::PROPERTIES_FORCE_MQRFH2).unwrap();
+    let header_bytes = u32::from_be_bytes(whole.data[8..12].try_into().unwrap()) as usize;
+    assert_eq!((&whole.data[header_bytes..], whole.data_length), (&b"data"[..], header_bytes + 4));
+    let apart = subscriber.get_with(Get::default().with_handle()).unwrap();
+    assert_eq!(
+        (apart.data, apart.properties.get("MQTopicString")),
+        (parts.concat(), Some(&"t".into()))
+    );
+}

@@ -7,6 +7,7 @@ mod copies;
 mod fanout;
 mod handles;
 mod publish;
+mod recall;
 mod status;
 mod subscribe;
 mod subscriptions;

@@ -1,15 +1,13 @@
-//! MQSUB and MQSUBRQ.
+//! MQSUB.
 
 use mqi::{MAX_PRIORITY, OpenOptions, QueueName, Reason, SubscribeOptions as Options, Text};
 use mqsc::{Attributes, ObjectType, Value, ValueRef};
-use protocol::controller::{Open, Operation, Reply};
+use protocol::controller::{Open, Reply};
 use protocol::ids::{HandleId, SyncId};
 use protocol::topics::{self, Terms};
 use security::{Authority, ObjectClass};
 
-use super::copies::RETAINED_QUEUE;
 use super::subscriptions::{identity_of, stamp_of};
-use super::tree::system_name;
 use crate::decide::Turn;
 use crate::decide::calls::{Caller, Handled, Refusal, ensure};
 use crate::decide::routing::Asker;
@@ -18,7 +16,6 @@ use crate::state::Change;
 use crate::state::handle::Handle;
 use crate::state::queue::{Definition, Lifetime, Settings};
 use crate::state::route::Route;
-use crate::state::topics::fanout::{Fanout, Recall, Stage, Task};
 use crate::state::topics::subscription::{Entry, Subscription};
 use crate::state::topics::{TopicHandle, TopicsChange};
 
@@ -259,46 +256,6 @@ impl Turn<'_> {
             told.terms.destination = id;
         }
         Box::new(told)
-    }
-
-    pub(in crate::decide) fn request_publications(
-        &mut self,
-        caller: Caller,
-        id: HandleId,
-        fails_if_quiescing: bool,
-    ) -> Handled {
-        let topics = &self.state.topics;
-        self.check_ending(fails_if_quiescing)?;
-        let Some(&TopicHandle::Subscriber(id)) = topics.handles.get(&(caller.slot, id)) else {
-            return Err(Reason::HOBJ_ERROR.into());
-        };
-        let entry = topics.subscriptions.entries.get(&id).ok_or(Reason::NO_SUBSCRIPTION)?;
-        let lineage = self.state.lineage(entry.settings.pattern.stem());
-        ensure(lineage.word("SUB") != "DISABLED", Reason::SUB_INHIBITED)?;
-        self.recall(caller, id, None, Vec::new());
-        Ok(())
-    }
-
-    /// With those that are on their way.
-    fn retained_at_most(&self) -> u64 {
-        let queue = self.state.queues.named(system_name(RETAINED_QUEUE));
-        let queued = queue.map_or(0, |(_, queue)| queue.contents.depth);
-        queued + self.state.topics.fanouts.retaining.len() as u64
-    }
-
-    fn recall(
-        &mut self,
-        caller: Caller,
-        subscription: u64,
-        subscribed: Option<Box<topics::Subscription>>,
-        operations: Vec<Operation>,
-    ) {
-        let since = self.counter;
-        self.counter += self.retained_at_most();
-        let sequences = since + 1..self.counter + 1;
-        let task = Task::Recall(Recall { subscription, since, sequences, after: None, subscribed });
-        self.begin_fanout(caller, Fanout::new(task, Stage::Following, !operations.is_empty()));
-        self.unhurried.extend(operations);
     }
 }
 

@@ -1,0 +1,7 @@
+//! Publishes lines.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::amqspub::main()
+}

@@ -1,0 +1,7 @@
+//! Prints publications.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    commands::amqssub::main()
+}
