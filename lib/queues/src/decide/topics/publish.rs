@@ -74,8 +74,13 @@ impl<'a> Turn<'a> {
             "ALLAVAIL" => Vital::None,
             _ => Vital::Durable,
         };
-        let task =
-            Task::Publish(Publishing { original, put: put.clone(), receipt, vital, after: 0 });
+        let task = Task::Publish(Publishing {
+            original,
+            put: Box::new(put.clone()),
+            receipt,
+            vital,
+            after: 0,
+        });
         self.begin_fanout(caller, Fanout::new(task, Stage::Matching, false));
         Ok(())
     }

@@ -38,7 +38,7 @@ pub enum Task {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Publishing {
     pub original: Sequence,
-    pub put: Put,
+    pub put: Box<Put>,
     pub receipt: Receipt,
     pub vital: Vital,
     /// The last subscription that was looked at.
