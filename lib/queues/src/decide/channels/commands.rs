@@ -59,12 +59,10 @@ impl Turn<'_> {
             runs.filter(|(end, run)| end.side != Side::Ping && is_chosen(stop, run)).collect();
         for &(end, run) in &chosen {
             let Some(holder) = run.holder() else {
-                let status = if stop.stays_stopped {
-                    ChannelStatus::Stopped
-                } else {
-                    ChannelStatus::Inactive
-                };
-                self.drop_run(end, status);
+                match stop.stays_stopped {
+                    true => self.drop_run(end, ChannelStatus::Stopped),
+                    false => self.make_due(end, |run| (run.is_wanted, run.failures) = (false, 0)),
+                }
                 continue;
             };
             if stop.is_forced || matches!(run.stage, Stage::Binding(_)) {
