@@ -45,9 +45,12 @@ fn assert_arrivals(pair: &Pair, texts: &[&str]) {
 fn the_link_may_be_cut_at_any_step() {
     let pair = Pair::new();
     pair.cross("first");
-    // Every frame has a byte at one of these, from the greeting to the confirmation.
-    for (way, bytes, stride) in [(Way::ToServer, 688, 23), (Way::ToClient, 220, 7)] {
-        for (offset, persistence) in (0..bytes).step_by(stride).flat_map(|at| [(at, 0), (at, 1)]) {
+    // At the start and in the middle of each frame, from the greeting to the confirmation.
+    for (way, offsets) in [
+        (Way::ToServer, [0, 16, 32, 100, 168, 400, 642, 654, 666, 678]),
+        (Way::ToClient, [0, 6, 12, 80, 148, 172, 196, 200, 204, 212]),
+    ] {
+        for (offset, persistence) in offsets.into_iter().flat_map(|at| [(at, 0), (at, 1)]) {
             pair.proxy.strike(Mishap::Outage);
             let text = format!("{way:?} {offset:03} {persistence}");
             pair.a.put("Q", MessageDescriptor { persistence, ..persistent() }, &text);

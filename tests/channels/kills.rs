@@ -6,11 +6,13 @@ use checker::{Persistence, Plan, Workload};
 
 use crate::pair::*;
 
+/// More than can be waiting at the far end, so that getting so many shows the channel at work.
+const BEYOND_BACKLOG: usize = 60;
+
 fn traffic(pair: &Pair, persistence: Persistence, reconnect: bool) -> Workload {
-    let seed = std::env::var("PAIRMQ_SEED").map_or(fastrand::u64(..), |it| it.parse().unwrap());
-    println!("PAIRMQ_SEED={seed}");
+    let seed = checker::seed();
     let plan = Plan { queue: "Q".to_owned(), seed, persistence, reconnect, ..Plan::default() };
-    Workload::across(&pair.a, &pair.b, Plan { producers: 2, consumers: 1, max_depth: 200, ..plan })
+    Workload::across(&pair.a, &pair.b, Plan { producers: 2, consumers: 1, max_depth: 40, ..plan })
         .unwrap()
 }
 
@@ -24,7 +26,7 @@ fn assert_flawless(pair: &Pair, workload: Workload) {
 fn any_process_may_be_killed_at_either_end() {
     let pair = Pair::new();
     let workload = traffic(&pair, Persistence::Mixed, false);
-    workload.wait_for_progress(50).unwrap();
+    workload.wait_for_progress(1).unwrap();
     for node in [&pair.a, &pair.b] {
         let processes = node.wait_protected().unwrap().processes;
         assert!(processes.iter().any(|process| process.executable == "runmqchl"));
@@ -38,7 +40,7 @@ fn any_process_may_be_killed_at_either_end() {
             println!("killing {}'s {post}", node.name());
             node.kill(&process.executable, process.role).unwrap();
             node.wait_protected().unwrap();
-            workload.wait_for_progress(250).unwrap();
+            workload.wait_for_progress(BEYOND_BACKLOG).unwrap();
             node.wait_protected().unwrap();
         }
         assert_eq!(node.status().unwrap().incarnations, 1);
@@ -60,7 +62,7 @@ fn survives(persistence: Persistence) {
     for (node, point) in at_sender.into_iter().chain(at_receiver).chain(in_calls) {
         println!("{} dies at {point}", node.name());
         node.die_at(&point);
-        workload.wait_for_progress(250).unwrap();
+        workload.wait_for_progress(BEYOND_BACKLOG).unwrap();
         node.wait_protected().unwrap();
     }
     assert_flawless(&pair, workload);
@@ -81,9 +83,9 @@ fn a_whole_queue_manager_may_crash_at_either_end() {
     let pair = Pair::new();
     let workload = traffic(&pair, Persistence::Persistent, true);
     for node in [&pair.a, &pair.b, &pair.a, &pair.b] {
-        workload.wait_for_progress(250).unwrap();
+        workload.wait_for_progress(BEYOND_BACKLOG).unwrap();
         node.crash_and_start();
     }
-    workload.wait_for_progress(250).unwrap();
+    workload.wait_for_progress(BEYOND_BACKLOG).unwrap();
     assert_flawless(&pair, workload);
 }

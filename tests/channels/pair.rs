@@ -3,8 +3,6 @@
 use std::fs;
 
 use checker::{Proxy, Scratch};
-use ipc::PidFd;
-use nix::sys::signal::Signal;
 
 use crate::fixture::*;
 
@@ -110,15 +108,7 @@ impl Node {
 
     /// Kills every process, so that only what the journal has written is left, and starts again.
     pub fn crash_and_start(&self) {
-        eventually("every process to die", || {
-            let found = self.processes().into_iter().filter_map(|pid| PidFd::open(pid).ok());
-            let doomed: Vec<_> = found.collect();
-            for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
-                doomed.iter().for_each(|process| _ = process.signal(signal));
-            }
-            doomed.iter().for_each(|process| _ = process.wait_exit(Some(PATIENCE)));
-            doomed.is_empty()
-        });
+        self.kill_all();
         self.0.start().unwrap();
     }
 }

@@ -5,6 +5,7 @@ use content::Transit;
 use libmqm_sys as mq;
 use mqi::{Context, Id, MessageDescriptor, Reason, Text};
 use protocol::channel::{Answer, Ending, Request};
+use protocol::message::Report;
 
 use super::fault::{Fault, Outcome};
 use super::frame::Parcel;
@@ -95,7 +96,7 @@ fn exception_report(session: &Session, original: &Parcel, reason: Reason) -> Opt
     let data_bytes = match () {
         () if asks(mq::MQRO_EXCEPTION_WITH_FULL_DATA) => data.len(),
         () if asks(mq::MQRO_EXCEPTION_WITH_DATA) => {
-            data.len().min((measure.header_bytes + content::REPORT_SAMPLE_BYTES) as usize)
+            data.len().min((measure.header_bytes + Report::SAMPLE_BYTES) as usize)
         }
         () if asks(mq::MQRO_EXCEPTION) => 0,
         () => return None,

@@ -16,7 +16,7 @@ pub use properties::{
     Heading, MAX_NAME_BYTES, MAX_NAME_PARTS, MAX_PROPERTIES, Measure, Properties, Property,
     PropertyDescriptor, Value, ValueType, attach, detach, measure,
 };
-pub use report::{REPORT_SAMPLE_BYTES, into_report};
+pub use report::into_report;
 pub use selector::{Selector, SelectorError};
 
 /// The most headers that one message may chain.

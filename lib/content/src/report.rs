@@ -3,9 +3,6 @@
 use libmqm_sys as mq;
 use mqi::{Context, MessageDescriptor, PutOptions, Text};
 
-/// What a report "with data" has of the original's, after its headers.
-pub const REPORT_SAMPLE_BYTES: u32 = 100;
-
 /// An expired message has no time left to pass on, so its report gets a minute.
 const EXPIRATION_REPORT_TENTHS: i32 = 600;
 

@@ -79,6 +79,11 @@ layouts! {
     }
 }
 
+impl Report {
+    /// What a report "with data" has of the original's, after its headers.
+    pub const SAMPLE_BYTES: u32 = 100;
+}
+
 impl Envelope {
     /// An MQXQH.
     pub const PLAIN_BYTES: u32 = 428;

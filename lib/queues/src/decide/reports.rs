@@ -18,9 +18,6 @@ use crate::slab::Slot;
 use crate::state::Change;
 use crate::state::message::{Message, NEVER, Status};
 
-/// What a report "with data" has of the original's, after its headers.
-const SAMPLE_BYTES: u32 = 100;
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Occasion {
     Arrival,
@@ -98,7 +95,7 @@ impl Turn<'_> {
         let original_bytes = original.body_bytes - DESCRIPTOR_BYTES;
         let data_bytes = match () {
             () if asks(with_all_data) => original_bytes,
-            () if asks(with_data) => original_bytes.min(wanted.header_bytes + SAMPLE_BYTES),
+            () if asks(with_data) => original_bytes.min(wanted.header_bytes + Report::SAMPLE_BYTES),
             () if asks(plain) => 0,
             () => return None,
         };
