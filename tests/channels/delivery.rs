@@ -150,3 +150,18 @@ fn a_long_message_that_allows_it_is_cut_to_fit_the_transmission_queue() {
     let whole = connection.get(queue, &Get::new(GetOptions::COMPLETE_MSG).wait(PATIENCE)).unwrap();
     assert_eq!(whole.data, [b'x'; 3000]);
 }
+
+#[test]
+fn a_publication_reaches_a_subscriber_on_another_queue_manager_after_a_restart() {
+    let pair = Pair::new();
+    pair.a.script(
+        "DEFINE TOPIC(NEWS) TOPICSTR('news')
+         DEFINE QALIAS(PUBLISH) TARGET(NEWS) TARGTYPE(TOPIC)
+         DEFINE SUB(FAR) TOPICOBJ(NEWS) DEST(Q) DESTQMGR(B) PSPROP(NONE)
+         STOP CHANNEL(A.B)",
+    );
+    pair.a.put("PUBLISH", persistent(), "headline");
+    pair.a.restart();
+    pair.a.script("START CHANNEL(A.B)");
+    pair.expect("headline");
+}

@@ -1,5 +1,6 @@
 //! Clients over TCP: listeners, finding a queue manager, security, cut links and reconnection.
 
+mod authority;
 mod callers;
 mod control;
 mod cuts;

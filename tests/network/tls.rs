@@ -1,41 +1,12 @@
 //! Clients of channels that have an SSLCIPH.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ccdt::{Channel, Environment};
-use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 
+use crate::authority::Authority;
 use crate::fixture::{Application, Connect, GetOptions, PutOptions, Role, Scratch, Server};
-
-struct Authority {
-    certificate: String,
-    issuer: Issuer<'static, KeyPair>,
-}
-
-fn named(name: &str) -> (CertificateParams, KeyPair) {
-    let mut parameters = CertificateParams::default();
-    parameters.distinguished_name.push(DnType::CommonName, name);
-    (parameters, KeyPair::generate().unwrap())
-}
-
-impl Authority {
-    fn new() -> Self {
-        let (mut parameters, key) = named("Authority");
-        parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        let certificate = parameters.self_signed(&key).unwrap().pem();
-        Self { certificate, issuer: Issuer::new(parameters, key) }
-    }
-
-    fn issue(&self, folder: &Path, label: &str, name: &str) {
-        let (parameters, key) = named(name);
-        let certificate = parameters.signed_by(&key, &self.issuer).unwrap().pem();
-        fs::create_dir_all(folder).unwrap();
-        fs::write(folder.join("ca.crt"), &self.certificate).unwrap();
-        fs::write(folder.join(format!("{label}.crt")), certificate).unwrap();
-        fs::write(folder.join(format!("{label}.key")), key.serialize_pem()).unwrap();
-    }
-}
 
 /// The queue manager is CN=QM1. The client's repository has the label `app`, and no default.
 struct Secure {
