@@ -1,0 +1,5 @@
+mod format;
+mod protocol;
+mod storms;
+mod workload;
+mod world;
