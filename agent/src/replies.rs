@@ -123,6 +123,7 @@ impl Frames<'_> {
                     .for_each(|attribute| attribute_list::write(&mut list, 0, attribute));
                 self.write(Kind::ATTRIBUTES, &[], &list);
             }
+            Reply::Repository(ref list) => self.write(Kind::REPOSITORY_DONE, &[], list),
             Reply::AsyncTally(AsyncTally { warned, failed, first }) => {
                 let (reason, queue) = first.unwrap_or((Reason::NONE, None));
                 self.write(

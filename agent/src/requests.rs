@@ -77,6 +77,7 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         Kind::ASYNC_TALLY => Call::TakeAsyncTally,
         Kind::CHANNEL => Call::Channel(ipc::codec::decode(payload).ok()?),
         Kind::BEGIN => Call::Begin,
+        Kind::REPOSITORY => Call::Repository(payload.to_vec()),
         Kind::COMMIT => Call::Commit,
         Kind::BACKOUT => Call::Backout,
         Kind::DISCONNECT => Call::Disconnect,

@@ -41,6 +41,7 @@ const TABLE: &[(Kind, &str, Needs)] = &[
     (Kind::Agent, "amqzlga0", Needs::JournalArena),
     (Kind::Worker(Worker::Listener), "runmqlsr", Needs::Nothing),
     (Kind::Worker(Worker::Channels), "runmqchl", Needs::Nothing),
+    (Kind::Worker(Worker::Repository), "amqrrmfa", Needs::Nothing),
     (Kind::Worker(Worker::Services), "amqzmgr0", Needs::Nothing),
     (Kind::Worker(Worker::Commands), "amqpcsea", Needs::Nothing),
 ];

@@ -4,6 +4,7 @@
 mod admission;
 #[path = "../network/authority.rs"]
 mod authority;
+mod clusters;
 mod control;
 mod delivery;
 mod doubt;

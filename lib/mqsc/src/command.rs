@@ -2,6 +2,7 @@
 
 use mqi::QueueName;
 
+use crate::clusters::{self, ClusterCommand};
 use crate::error::reject;
 use crate::grammar::{self, Parameter};
 use crate::parameters::Parameters;
@@ -52,6 +53,7 @@ pub enum Command {
         stops: bool,
     },
     ResetStatistics(Display),
+    Cluster(ClusterCommand),
     /// This and the next three are for every type but queues and the queue manager.
     DefineObject {
         object_type: ObjectType,
@@ -130,6 +132,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("DISPLAY", "CHANNEL", objects::display),
     ("DISPLAY", "CHLAUTH", crate::security::display_rules),
     ("DISPLAY", "ENTAUTH", crate::security::display_entity_authority),
+    ("DISPLAY", "CLUSQMGR", clusters::display_members),
     ("DISPLAY", "LISTENER", objects::display),
     ("DISPLAY", "NAMELIST", objects::display),
     ("DISPLAY", "PROCESS", objects::display),
@@ -142,6 +145,7 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("START", "LISTENER", crate::listeners::start),
     ("STOP", "LISTENER", crate::listeners::stop),
     ("DISPLAY", "QALIAS", display_queues),
+    ("DISPLAY", "QCLUSTER", display_queues),
     ("DISPLAY", "QLOCAL", display_queues),
     ("DISPLAY", "QMGR", display_queue_manager),
     ("DISPLAY", "QMODEL", display_queues),
@@ -169,6 +173,10 @@ const COMMANDS: &[(&str, &str, Reader)] = &[
     ("RESET", "QSTATS", crate::administration::reset_statistics),
     ("START", "CMDSERV", crate::administration::start_server),
     ("STOP", "CMDSERV", crate::administration::stop_server),
+    ("REFRESH", "CLUSTER", clusters::refresh),
+    ("RESET", "CLUSTER", clusters::reset),
+    ("RESUME", "QMGR", clusters::resume),
+    ("SUSPEND", "QMGR", clusters::suspend),
 ];
 
 const YES_NO: &[&str] = &["YES", "NO"];
@@ -241,21 +249,17 @@ fn clear_queue(object: &Parameter, parameters: Parameters) -> Result<Command, Sy
 fn display_queues(object: &Parameter, mut parameters: Parameters) -> Result<Command, SyntaxError> {
     const TYPES: &[&str] = &["ALL", "QLOCAL", "QALIAS", "QCLUSTER", "QMODEL", "QREMOTE"];
     let pattern = NamePattern::read(object)?;
-    let mut types = Vec::from_iter(queue_type(object).map(ObjectType::keyword));
+    let named = vocabulary::object_type(&object.keyword);
+    let mut types = Vec::from_iter(TYPES.iter().copied().find(|&it| it == named));
     for keyword in ["TYPE", "QTYPE"] {
-        match parameters.take_type(keyword, TYPES)? {
-            None => {}
-            Some("QCLUSTER") => {
-                return Err(SyntaxError::not_supported("DISPLAY QUEUE TYPE(QCLUSTER)"));
-            }
-            Some(only) => types.push(only),
-        }
+        types.extend(parameters.take_type(keyword, TYPES)?);
     }
-    if parameters.take_bare("CLUSINFO")? {
-        return Err(SyntaxError::not_supported("DISPLAY QUEUE CLUSINFO"));
-    }
+    let adds_cluster = parameters.take_bare("CLUSINFO")? || types.contains(&"QCLUSTER");
     let mut display = Display::read(&view::QUEUE, pattern, parameters)?;
     types.iter().for_each(|only| display.keep_type(only));
+    if adds_cluster {
+        display.add_type(ObjectType::ClusterQueue);
+    }
     Ok(Command::DisplayQueues(display))
 }
 

@@ -141,6 +141,10 @@ impl Display {
         Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters, is_for_program })
     }
 
+    pub(crate) fn add_type(&mut self, object_type: ObjectType) {
+        self.types.push(object_type);
+    }
+
     /// Leaves out every type but the one with this keyword.
     pub(crate) fn keep_type(&mut self, keyword: &str) {
         self.types.retain(|object_type| object_type.keyword() == keyword);

@@ -54,6 +54,7 @@ impl Attributes {
             ObjectType::Process if selector == MQCA_PROCESS_NAME => {
                 return Ok(padded(name, NAME_BYTES));
             }
+            ObjectType::ClusterQueue => MQQT_CLUSTER,
             _ => return Err(SELECTOR_ERROR),
         };
         let text_bytes = match selector {

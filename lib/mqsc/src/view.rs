@@ -64,7 +64,6 @@ pub(crate) const QUEUE: View = View {
     types: ObjectType::QUEUES,
     rows: queue::OF_ANY,
     selectors: &["CLUSNL", "CLUSTER", "TARGTYPE"],
-    absent: &["CLUSDATE", "CLUSQMGR", "CLUSQT", "CLUSTIME", "QMID"],
     ..OBJECT
 };
 

@@ -173,6 +173,8 @@ messages! {
         /// A call that opens something, with the handles that it is to give.
         Reopen([HandleId; 2], Box<Call>),
         Channel(Box<channel::Request>),
+        /// From the repository manager, as `cluster::wire` has it.
+        Repository(#[serde(with = "serde_bytes")] Vec<u8>),
         /// The agent found the request wrong. It is still numbered and answered like any other.
         Invalid(Reason),
     }
@@ -295,6 +297,7 @@ messages! {
         Attributes(Vec<Attribute>),
         AsyncTally(AsyncTally),
         Channel(Box<channel::Answer>),
+        Repository(#[serde(with = "serde_bytes")] Vec<u8>),
         Command { outcome: CommandOutcome, text: String, more: Option<String> },
     }
 
@@ -451,6 +454,7 @@ messages! {
     pub enum Worker {
         Listener,
         Channels,
+        Repository,
         Services,
         Commands,
     }

@@ -318,6 +318,9 @@ impl Kind {
     pub const RECALL: Self = Self(72);
     /// Only from `runmqchl`, which is of the same build: a [`crate::channel::Request`].
     pub const CHANNEL: Self = Self(30);
+    /// Only the repository manager sends this and gets the next, in a form of their own.
+    pub const REPOSITORY: Self = Self(40);
+    pub const REPOSITORY_DONE: Self = Self(140);
 
     /// [`Reopen`]
     pub const REOPEN: Self = Self(60);

@@ -19,6 +19,8 @@ pub enum Kind {
     Outcome = 8,
     Message = 9,
     Body = 10,
+    /// What is known of clusters. Nothing refers to it.
+    Fact = 11,
 }
 
 impl Kind {
@@ -34,6 +36,7 @@ impl Kind {
             Self::Outcome,
             Self::Message,
             Self::Body,
+            Self::Fact,
         ]
         .into_iter()
         .find(|&kind| kind as u8 == number)
@@ -69,6 +72,10 @@ impl Key {
     /// A channel's saved status.
     pub fn ledger(id: u64) -> Self {
         Self { kind: Kind::Ledger, id: id.into() }
+    }
+
+    pub fn fact(id: u64) -> Self {
+        Self { kind: Kind::Fact, id: id.into() }
     }
 
     pub fn outcome(connection: ConnectionId) -> Self {

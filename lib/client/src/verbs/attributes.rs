@@ -38,6 +38,12 @@ impl Connection {
         self.call_plainly(Kind::SET, &request)
     }
 
+    /// For the queue manager's own repository manager.
+    #[doc(hidden)]
+    pub fn repository_call(&mut self, request: &[u8]) -> Result<Vec<u8>, Error> {
+        Ok(self.call::<()>((Kind::REPOSITORY, Kind::REPOSITORY_DONE), [request, &[], &[]])?.data)
+    }
+
     fn check_selectors(&self, object: Queue, count: usize) -> Result<(), Reason> {
         if object.0 == HandleId::MANAGER && self.manager_opens == 0 {
             return Err(Reason::HOBJ_ERROR);

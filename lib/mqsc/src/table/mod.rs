@@ -4,6 +4,7 @@
 
 pub(crate) mod auth_info;
 pub(crate) mod channel;
+pub(crate) mod cluster;
 pub(crate) mod network;
 pub(crate) mod programs;
 pub(crate) mod queue;

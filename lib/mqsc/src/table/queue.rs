@@ -9,12 +9,14 @@ const ALIAS: Types = 2;
 const MODEL: Types = 4;
 const REMOTE: Types = 8;
 const ALL: Types = LOCAL | ALIAS | MODEL | REMOTE;
+/// Only DISPLAY has these, for a queue that a cluster's member advertises.
+const ADVERTISED: Types = 16;
 
 pub(super) static OF_LOCAL: &[Attribute] = &rows_of!(ROWS, LOCAL);
 pub(super) static OF_ALIAS: &[Attribute] = &rows_of!(ROWS, ALIAS);
 pub(super) static OF_MODEL: &[Attribute] = &rows_of!(ROWS, MODEL);
 pub(super) static OF_REMOTE: &[Attribute] = &rows_of!(ROWS, REMOTE);
-pub(crate) static OF_ANY: &[Attribute] = &rows_of!(ROWS, ALL);
+pub(crate) static OF_ANY: &[Attribute] = &rows_of!(ROWS, ALL | ADVERTISED);
 
 #[rustfmt::skip]
 const ROWS: &[(Types, Attribute)] = &[
@@ -24,8 +26,12 @@ const ROWS: &[(Types, Attribute)] = &[
     (LOCAL | MODEL, name("BOQNAME", MQCA_BACKOUT_REQ_Q_NAME)),
     (LOCAL | MODEL, integer("BOTHRESH", MQIA_BACKOUT_THRESHOLD, 0, NINES, 0)),
     (LOCAL | MODEL, text("CLCHNAME", MQCA_CLUS_CHL_NAME, 20)),
+    (ADVERTISED, cluster::CLUSDATE),
     (ALL & !MODEL, name("CLUSNL", MQCA_CLUSTER_NAMELIST).acted_on()),
+    (ADVERTISED, cluster::CLUSQMGR),
+    (ADVERTISED, cluster::CLUSQT),
     (ALL & !MODEL, name("CLUSTER", MQCA_CLUSTER_NAME).acted_on()),
+    (ADVERTISED, cluster::CLUSTIME),
     (ALL & !MODEL, integer("CLWLPRTY", MQIA_CLWL_Q_PRIORITY, 0, 9, 0).acted_on()),
     (ALL & !MODEL, integer("CLWLRANK", MQIA_CLWL_Q_RANK, 0, 9, 0).acted_on()),
     (LOCAL, choice("CLWLUSEQ", MQIA_CLWL_USEQ, INHERITED_CLUSTER_USE).acted_on()),
@@ -68,6 +74,7 @@ const ROWS: &[(Types, Attribute)] = &[
     (LOCAL | MODEL, choice("QDPHIEV", MQIA_Q_DEPTH_HIGH_EVENT, EVENT_OFF)),
     (LOCAL | MODEL, choice("QDPLOEV", MQIA_Q_DEPTH_LOW_EVENT, EVENT_OFF)),
     (LOCAL | MODEL, choice("QDPMAXEV", MQIA_Q_DEPTH_MAX_EVENT, EVENT_ON)),
+    (ADVERTISED, cluster::QMID),
     (LOCAL | MODEL, choice("QSVCIEV", MQIA_Q_SERVICE_INTERVAL_EVENT, SERVICE_EVENT)),
     (LOCAL | MODEL, integer("QSVCINT", MQIA_Q_SERVICE_INTERVAL, 0, NINES, NINES)),
     (LOCAL | MODEL, integer("RETINTVL", MQIA_RETENTION_INTERVAL, 0, NINES, NINES)),

@@ -110,6 +110,7 @@ object_types! {
         QueueManagerMap = 44, ChannelRule, "QMGRMAP", "", security::MANAGER_MAP;
         PeerMap = 45, ChannelRule, "SSLPEERMAP", "", security::PEER_MAP;
         AuthorityRecord = 46, AuthorityRecord, "AUTHREC", "", security::AUTHORITY_RECORD;
+        ClusterQueue = 60, Queue, "QCLUSTER", "", cluster::QUEUE;
     }
 }
 

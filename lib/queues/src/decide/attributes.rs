@@ -18,6 +18,7 @@ const ANSWER_TEXT_BYTES: usize = 32 * 1024;
 impl Turn<'_> {
     pub(super) fn inquire(&mut self, caller: Caller, id: HandleId, selectors: &[i32]) -> Handled {
         let state = self.state;
+        let mut elsewhere = None;
         let (name, attributes, queue) = match &state.manager {
             Some(manager) if id == HandleId::MANAGER => {
                 self.authorize(caller, ObjectClass::QueueManager, "", Authority::INQ)?;
@@ -26,12 +27,16 @@ impl Turn<'_> {
             _ => {
                 let handle = self.handle(caller, id)?;
                 ensure(handle.options.has(OpenOptions::INQUIRE), Reason::NOT_OPEN_FOR_INQUIRE)?;
+                elsewhere = handle.remote.as_deref().filter(|_| handle.named == handle.queue);
                 let queue = &state.queues.slab[handle.named];
                 (queue.definition.name.as_str(), &queue.definition.attributes, Some(queue))
             }
         };
         let live = |keyword: &str| -> Option<Value> { queue_status(queue?, keyword) };
-        let inquired = selectors.iter().map(|&selector| attributes.inquire(name, selector, &live));
+        let inquired = selectors.iter().map(|&selector| {
+            (elsewhere.and_then(|it| it.inquire(selector)))
+                .unwrap_or_else(|| attributes.inquire(name, selector, &live))
+        });
         self.answer_inquiry(caller, inquired.collect::<Result<_, _>>()?)
     }
 

@@ -114,6 +114,7 @@ impl Turn<'_> {
             }
             Call::Set { handle, values } => return self.set(caller, handle, &values),
             Call::TakeAsyncTally => return self.take_async_tally(caller),
+            Call::Repository(request) => return self.repository_call(caller, &request),
             Call::Begin => return self.begin(caller),
             Call::Command { text, after, on_behalf } => {
                 let after = after.as_deref();

@@ -4,6 +4,7 @@ use protocol::controller::Lane;
 use protocol::ids::{ArenaId, ConnectionId, SyncId};
 
 use super::Turn;
+use super::clusters::ClusterChore;
 use super::topics::TopicsStep;
 use crate::slab::Slot;
 use crate::state::Phase;
@@ -37,6 +38,7 @@ enum Step {
     Channels,
     RaiseCounterLimit,
     Topics(TopicsStep),
+    Cluster(ClusterChore),
 }
 
 impl State {
@@ -97,6 +99,7 @@ impl State {
                 is_due(Some(ends_us)).then_some(Step::EndGrace(slot))
             })
             .or_else(|| self.is_counter_low().then_some(Step::RaiseCounterLimit))
+            .or_else(|| self.cluster_chore(now).map(Step::Cluster))
     }
 
     /// When a chore next falls due, if no input comes first.
@@ -109,6 +112,7 @@ impl State {
             self.next_launch_us(),
             self.next_expiry_us(),
             self.next_burial_us(),
+            self.next_sweep_us(),
             self.next_subscription_expiry_us(),
         ]
         .into_iter()
@@ -186,6 +190,7 @@ impl Turn<'_> {
             Step::Topics(step) => self.do_topics_step(step),
             Step::Channels => self.do_channel_chore(),
             Step::RaiseCounterLimit => self.raise_counter_limit(),
+            Step::Cluster(chore) => self.do_cluster_chore(chore),
         }
     }
 

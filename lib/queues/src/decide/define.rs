@@ -67,7 +67,7 @@ impl<'a> Turn<'a> {
                 self.delete_queue((object_type, name), purge)
             }
             Command::DisplayQueues(display) | Command::DisplayQueueStatus(display) => {
-                return self.show(caller, &display, after, |at| state.queue_rows(&display, at));
+                return self.show(caller, &display, after, |at| state.all_queue_rows(&display, at));
             }
             Command::DisplayQueueHandles(display) => {
                 return self.show(caller, &display, after, |at| state.handle_rows(&display, at));
@@ -87,6 +87,7 @@ impl<'a> Turn<'a> {
             Command::ResetStatistics(display) => {
                 return self.reset_statistics(caller, &display, after);
             }
+            Command::Cluster(command) => return self.cluster_command(caller, command, after),
             Command::PingQueueManager => Err(Response::pinged()),
             Command::DefineObject { object_type, name, like, replace, changes } => {
                 self.define_object((object_type, &name), like.as_deref(), replace, &changes)

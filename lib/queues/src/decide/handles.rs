@@ -40,7 +40,10 @@ impl<'a> Turn<'a> {
         {
             return self.open_dynamic(caller, &identity, open, model);
         }
-        let route = self.resolve(Asker::Open(caller, options), open.queue, open.queue_manager)?;
+        let asker = Asker::Open(caller, state.with_binding(&open));
+        let route = self.resolve(asker, open.queue, open.queue_manager)?;
+        self.take_turn(&route);
+        let instance = route.instance_settings();
         let (object, queue) = (&state.queues.slab[route.named], &state.queues.slab[route.queue]);
         let wants_local = options.has(OpenOptions::RESOLVE_LOCAL_Q);
         let names = (open.queue, state.resolved_names(&route, wants_local));
@@ -48,7 +51,8 @@ impl<'a> Turn<'a> {
         let rivals =
             if handle.exclusive { queue.users.inputs } else { queue.users.exclusive_inputs };
         ensure(!options.is_input() || rivals == 0, Reason::OBJECT_IN_USE)?;
-        let reply = self.add_handle(caller, handle, names, &object.settings);
+        let reply =
+            self.add_handle(caller, handle, names, instance.as_ref().unwrap_or(&object.settings));
         self.answer(caller, reply);
         Ok(())
     }

@@ -14,7 +14,7 @@ mod channels;
 mod chores;
 mod client_channels;
 mod client_table;
-mod cluster_hooks;
+mod clusters;
 mod command_authority;
 mod connections;
 mod define;

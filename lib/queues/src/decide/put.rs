@@ -34,7 +34,8 @@ impl Turn<'_> {
         let route = self.route(caller, put)?;
         let Route { named, queue, .. } = route;
         let queues = &self.state.queues.slab;
-        let defaults = &queues[named].settings;
+        let instance = route.instance_settings();
+        let defaults = instance.as_ref().unwrap_or(&queues[named].settings);
         let persistent = match put.persistence {
             MessageDescriptor::PERSISTENCE_AS_Q_DEF => defaults.default_persistent,
             persistence => persistence == MessageDescriptor::PERSISTENT,
@@ -76,14 +77,16 @@ impl Turn<'_> {
         message.place = place;
         let (resolved, resolved_manager) =
             self.state.resolved_names(&route, put.options.has(PutOptions::RESOLVE_LOCAL_Q));
+        let is_routed = route.remote.is_some() || route.choice.is_some();
         let receipt = Receipt {
-            resolved: (named != queue || route.remote.is_some() || put.queue_manager.is_some())
+            resolved: (named != queue || is_routed || put.queue_manager.is_some())
                 .then_some(resolved),
             resolved_manager,
             ..put_receipt(put, &message)
         };
         let header_bytes =
             if put.needs_extension { Envelope::EXTENDED_BYTES } else { Envelope::PLAIN_BYTES };
+        self.use_route(caller, put, &route);
         self.address_as(&mut message, &route, header_bytes);
         self.enqueue(caller, put, message, body, receipt);
         Ok(())
@@ -151,9 +154,10 @@ impl Turn<'_> {
                 let handle = self.handle(caller, id)?;
                 ensure(handle.options.has(OpenOptions::OUTPUT), Reason::NOT_OPEN_FOR_OUTPUT)?;
                 handle.options.check_context(put.options)?;
-                handle.route()
+                self.handle_route(caller, handle)?
             }
         };
+        let route = self.follow_group(caller, put, route);
         self.authorize_reports(caller, put, route.remote.is_some())?;
         put.refusal.map_or(Ok(route), |reason| Err(reason.into()))
     }

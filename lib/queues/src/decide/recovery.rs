@@ -94,6 +94,7 @@ impl Turn<'_> {
             }
             Kind::Shared | Kind::Subscription => self.restore_topics(key.kind, number()?, value)?,
             Kind::Ledger => self.restore_ledger(number()?, value)?,
+            Kind::Fact => self.restore_fact(number()?, value)?,
             Kind::Outcome => {
                 let outcome = Some(stored::read_outcome(value)?);
                 let tombstone = Tombstone {

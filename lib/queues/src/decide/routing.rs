@@ -89,7 +89,12 @@ impl Turn<'_> {
         }
         let target = object.settings.target.ok_or(Reason::UNKNOWN_ALIAS_BASE_Q)?;
         let base = queues.named(target).map(|(slot, _)| slot);
-        if let Some(route) = self.cluster_queue(asker, target, base)? {
+        // MQSET is for the alias itself, wherever its target is.
+        let roamer = match asker {
+            Asker::Open(caller, options) => Asker::Open(caller, options.without(OpenOptions::SET)),
+            putter => putter,
+        };
+        if let Some(route) = self.cluster_queue(roamer, target, base)? {
             return Ok(route.through(named));
         }
         let base = base.ok_or(Reason::UNKNOWN_ALIAS_BASE_Q)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mqi::{GetOptions, Id, OpenOptions, Reason};
+use mqi::{GetOptions, Id, OpenOptions, QueueManagerName, QueueName, Reason};
 use protocol::controller::{Get, GroupMatch, Open};
 use protocol::ids::{HandleId, SyncId};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ pub struct Handle {
     pub named: Slot,
     pub queue: Slot,
     pub remote: Option<Arc<Destination>>,
+    /// The names that were opened, if the cluster is to choose for them again at each put.
+    pub unbound: Option<Box<(QueueName, Option<QueueManagerName>)>>,
     pub options: OpenOptions,
     pub exclusive: bool,
     /// Opening it made its dynamic queue.
@@ -60,7 +62,10 @@ impl Sought {
 }
 
 impl Handle {
-    pub fn new(Route { named, queue, remote }: Route, open: Open, settings: &Settings) -> Self {
+    pub fn new(route: Route, open: Open, settings: &Settings) -> Self {
+        let Route { named, queue, remote, choice } = route;
+        let unbound =
+            choice.filter(|it| !it.is_fixed).map(|_| Box::new((open.queue, open.queue_manager)));
         let options = open.options;
         let exclusive = options.has(OpenOptions::INPUT_EXCLUSIVE)
             || (options.has(OpenOptions::INPUT_AS_Q_DEF) && settings.default_exclusive)
@@ -70,6 +75,7 @@ impl Handle {
             named,
             queue,
             remote,
+            unbound,
             options,
             exclusive,
             is_creator: false,
@@ -81,7 +87,7 @@ impl Handle {
     }
 
     pub fn route(&self) -> Route {
-        Route { named: self.named, queue: self.queue, remote: self.remote.clone() }
+        Route { named: self.named, queue: self.queue, remote: self.remote.clone(), choice: None }
     }
 }
 

@@ -296,6 +296,7 @@ impl State {
         let (contents, slab) = (&mut self.queues.slab[queue].contents, &mut self.messages.slab);
         index(&mut contents.by_rank, slab, (slot, indexing));
         self.topics.sharing.index_retained(slot, &slab[slot].message, indexing);
+        super::lane::index(&mut self.clusters.lanes, slot, &slab[slot].message, indexing);
         if let Some(group) = slab[slot].message.group() {
             indexing.member(&mut contents.by_group, (group.id, (group.number, group.offset), slot));
         }

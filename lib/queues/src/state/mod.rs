@@ -6,11 +6,13 @@
 
 pub mod administration;
 pub mod channel;
+pub mod cluster;
 pub mod connection;
 pub mod free_space;
 pub mod group;
 pub mod handle;
 pub mod instances;
+pub mod lane;
 pub mod listener;
 pub mod manager;
 pub mod message;
@@ -37,6 +39,7 @@ use serde::{Deserialize, Serialize};
 
 use self::administration::{AnswerKey, CommandServer, Statistics};
 use self::channel::{Channels, End, Ledger, Run, Watch};
+use self::cluster::{ClusterChange, ClusterKey, Clusters};
 use self::connection::{CallState, Connection, Connections};
 use self::handle::{Cursor, Handle, HandleKey, Scan};
 use self::listener::Listeners;
@@ -83,6 +86,7 @@ pub struct State {
     pub(crate) outbox: Outbox,
     pub(crate) tombstones: Tombstones,
     pub(crate) channels: Channels,
+    pub(crate) clusters: Clusters,
 }
 
 /// A change to one entry of the state.
@@ -127,6 +131,7 @@ pub(crate) enum Change {
     Watch(Watch),
     Run(End, Option<Box<Run>>),
     Ledger(End, Option<Box<Ledger>>),
+    Cluster(ClusterChange),
 }
 
 /// The entry that a record changes.
@@ -159,6 +164,7 @@ pub enum Key {
     Watch,
     Run(End),
     Ledger(End),
+    Cluster(ClusterKey),
 }
 
 impl Record {
@@ -194,6 +200,7 @@ impl Record {
             Change::Watch(_) => Key::Watch,
             Change::Run(end, _) => Key::Run(end),
             Change::Ledger(end, _) => Key::Ledger(end),
+            Change::Cluster(ref change) => Key::Cluster(change.key()),
         }
     }
 }
@@ -207,6 +214,7 @@ impl State {
             Change::Manager(manager) => {
                 self.limits = Limits::of(&manager.attributes);
                 self.manager = Some(manager);
+                self.clusters.is_survey_due = true;
             }
             Change::Routing(routing) => self.routing = Some(routing),
             Change::Security(security) => self.security = *security,
@@ -219,6 +227,7 @@ impl State {
             Change::Lease(id, lease) => self.space.set_lease(id, lease),
             Change::Queue(slot, definition) => {
                 self.index_triggering(slot, Indexing::Remove);
+                self.index_shared_queue(slot, definition.as_ref());
                 self.queues.set(slot, definition, self.routing.as_ref());
                 self.index_triggering(slot, Indexing::Add);
                 self.index_inhibition(slot);
@@ -253,6 +262,7 @@ impl State {
             Change::Watch(watch) => self.channels.watch = watch,
             Change::Run(end, run) => self.channels.set_run(end, run.map(|run| *run)),
             Change::Ledger(end, ledger) => self.channels.set_ledger(end, ledger.map(|it| *it)),
+            Change::Cluster(change) => self.clusters.apply(change),
         }
     }
 
@@ -369,6 +379,13 @@ impl State {
             .or_else(|| {
                 let (end, ledger) = first(&self.channels.ledgers, start!(Ledger, End::any())?)?;
                 Some(Change::Ledger(end, Some(Box::new(ledger.clone()))))
+            })
+            .or_else(|| {
+                let last = match after {
+                    Some(Key::Cluster(key)) => Some(*key),
+                    _ => single(Key::Cluster(ClusterKey::Sweep)).map(|()| None)?,
+                };
+                self.clusters.entry_after(last).map(Change::Cluster)
             });
         change.map(Record)
     }

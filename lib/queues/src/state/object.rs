@@ -93,6 +93,7 @@ impl State {
     /// Keeps the indexes that are derived from objects. The object is not in the table meanwhile.
     #[allow(unused_variables, clippy::match_single_binding, clippy::single_match)]
     fn index_object(&mut self, name: &str, attributes: &Attributes, indexing: Indexing) {
+        self.clusters.index_object(name, attributes, indexing);
         match attributes.object_type().namespace() {
             Namespace::Topic => self.topics.index_object(name, attributes, indexing),
             Namespace::Channel => self.channels.index_definition(name, attributes, indexing),

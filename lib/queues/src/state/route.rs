@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use cluster::workload::Usage;
 use mqi::{ChannelName, QueueManagerName, QueueName};
+use mqsc::Attributes;
 use serde::{Deserialize, Serialize};
 
+use super::queue::Settings;
 use crate::slab::Slot;
 
 #[derive(Clone, Debug)]
@@ -14,6 +17,17 @@ pub struct Route {
     /// The local queue. For another queue manager's it is the transmission queue.
     pub queue: Slot,
     pub remote: Option<Arc<Destination>>,
+    pub choice: Option<Choice>,
+}
+
+/// How the cluster came to a route, if it had a say.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    /// The queue, or the queue manager alias, that it chose an instance of.
+    pub name: QueueName,
+    pub is_fixed: bool,
+    /// A channel's new usage, to record if the route is used.
+    pub turn: Option<(ChannelName, Usage)>,
 }
 
 /// A queue on another queue manager.
@@ -28,11 +42,19 @@ pub struct Destination {
     pub binding: u32,
     /// The remote queue definition behind an alias, which may inhibit puts too.
     pub via: Option<QueueName>,
+    /// What the cluster queue that was chosen advertises.
+    pub instance: Option<Attributes>,
 }
 
 impl Route {
     pub fn local(queue: Slot) -> Self {
-        Self { named: queue, queue, remote: None }
+        Self { named: queue, queue, remote: None, choice: None }
+    }
+
+    /// The cluster queue that gives the defaults, since no local object is on the way.
+    pub fn instance_settings(&self) -> Option<Settings> {
+        let instance = self.remote.as_ref()?.instance.as_ref();
+        instance.filter(|_| self.named == self.queue).map(Settings::of)
     }
 
     /// The same way, entered through the object in `named`.
@@ -43,7 +65,7 @@ impl Route {
 
 impl Destination {
     pub fn new(queue: QueueName, queue_manager: Option<QueueManagerName>) -> Self {
-        Self { queue, queue_manager, channel: None, binding: 0, via: None }
+        Self { queue, queue_manager, channel: None, binding: 0, via: None, instance: None }
     }
 
     pub fn by(self, transmission_queue: Slot) -> Route {

@@ -1,7 +1,6 @@
 //! Message channels. `runmqchl` moves the messages. Here it is decided when an instance runs, and
 //! what has become of each batch. `docs/channels.md` has the crash argument.
 
-mod cluster;
 mod commands;
 mod receiving;
 mod runs;

@@ -33,7 +33,6 @@ impl State {
     }
 
     /// The channel, if this connection is a receiver's.
-    #[allow(dead_code)]
     pub(crate) fn inbound_channel(&self, connection: Slot) -> Option<ChannelName> {
         let (end, _) = self.channels.held_by(connection)?;
         (end.side == Side::Receiver).then_some(end.channel)
@@ -95,6 +94,19 @@ impl Turn<'_> {
     pub(crate) fn wake_sender(&mut self, channel: ChannelName) {
         if !self.state.is_channel_stopped(channel.as_str()) {
             self.make_due(End::sender(channel), |_| {});
+        }
+    }
+
+    /// Starts a sender although it may have nothing to send.
+    pub(crate) fn start_idle_sender(&mut self, channel: ChannelName) {
+        self.make_due(End::sender(channel), |run| run.is_wanted = true);
+    }
+
+    /// Gives a sender that is waiting to retry one more attempt now, which uses up no retry.
+    pub(crate) fn retry_now(&mut self, channel: ChannelName) {
+        let run = self.state.channels.runs.get(&End::sender(channel));
+        if run.is_some_and(|it| it.failures > 1 && matches!(it.stage, Stage::Due { at_us: 1.. })) {
+            self.make_due(End::sender(channel), |run| run.failures -= 1);
         }
     }
 
