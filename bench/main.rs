@@ -7,6 +7,7 @@ mod durable;
 mod fixture;
 mod memory;
 mod mqsdb;
+mod reroute;
 mod stall;
 mod table;
 mod tcp;
@@ -28,6 +29,7 @@ const SECTIONS: &[Section] = &[
     ("memory", memory::run),
     ("durable", durable::run),
     ("channel", channel::run),
+    ("reroute", reroute::run),
     ("mqsdb", mqsdb::run),
 ];
 

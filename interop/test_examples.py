@@ -1,5 +1,7 @@
 """Our C and COBOL examples, built as the documentation says."""
 
+import random
+import re
 import shlex
 from pathlib import Path
 
@@ -42,3 +44,12 @@ def test_cobol_gets_what_it_put(prefix: Path, examples: Path, tmp_path: Path) ->
     assert queue_manager.drain() == ["someone else's"]
     with running(program, NAME, "MISSING", "two loaves") as process:
         assert finish(process, code=1) == "MQOPEN ended with reason code 2085\n"
+
+
+def test_the_cluster_example_spreads_and_reroutes(examples: Path) -> None:
+    port = random.randrange(10_000, 32_000)
+    printed = run("env", f"PORT={port}", examples / "cluster" / "run.sh")
+    rows = [re.findall(r"[A-Z]+ (\d+) *(?=[A-Z]|$)", line) for line in printed.splitlines()]
+    one, three, each, rerouted, fixed = (sorted(map(int, row)) for row in rows if row)
+    assert (one, three, each) == ([0, 0, 30], [10, 10, 10], [10, 10, 10]), printed
+    assert (sum(rerouted), fixed) == (30, [5]), printed
