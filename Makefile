@@ -36,7 +36,7 @@ test:
 simulate:
 	SEEDS="$(SEEDS)" SEED="$(SEED)" $(CARGO) test --release --locked -p pairmq-simulator --test seeds -- --nocapture every_seed
 
-# `make bench SECTIONS="call memory"` runs only some of: stall deep call c memory durable channel reroute mqsdb tcp.
+# `make bench SECTIONS="call memory"` runs only some of those that bench/main.rs lists.
 bench: bare-pair c-calls
 	BARE_PAIR="$(BARE_PAIR)" C_CALLS="$(C_CALLS)" \
 		$(CARGO) bench --profile $(PROFILE) --locked --bench speed -- $(SECTIONS)
