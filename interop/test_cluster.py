@@ -11,7 +11,6 @@ import re
 import signal
 import subprocess
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -26,7 +25,8 @@ ROUNDS = int(os.environ.get("PAIRMQ_ROUNDS", "1"))
 APP = SIZE - 1
 HOSTS = range(APP)
 VICTIMS = ["amqzxma0", "amqaudit", "amqzlga0", "runmqchl", "runmqlsr", "amqrrmfa"]
-PUT_INTERVAL_SECONDS = 0.002
+# Long, so that the pipe to a program holds few, and it ends soon after its input does.
+MESSAGE_BYTES = 1000
 
 
 def name(index: int) -> str:
@@ -118,9 +118,8 @@ def putting(queue: str) -> Iterator[list[str]]:
             assert program.stdin is not None
             with suppress(BrokenPipeError):
                 while not is_over.is_set():
-                    sent.append(f"{queue} {len(sent)}")
+                    sent.append(f"{queue} {len(sent)}".ljust(MESSAGE_BYTES, "."))
                     print(sent[-1], file=program.stdin, flush=True)
-                    time.sleep(PUT_INTERVAL_SECONDS)
 
         feeder = threading.Thread(target=feed, daemon=True)
         feeder.start()
