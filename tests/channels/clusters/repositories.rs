@@ -42,7 +42,13 @@ fn traffic_goes_on_after_a_restart_with_every_full_repository_down() {
     let cluster = Cluster::of(4);
     cluster.share("Q", &[2], "");
     (0..2).for_each(|full| cluster[full].end("-i").unwrap());
-    cluster.app().kill("amqzxma0", Role::Primary).unwrap();
+    // The second successor has what it knows from a snapshot.
+    for _ in 0..2 {
+        let killed = cluster.app().kill("amqzxma0", Role::Primary).unwrap();
+        let successor = || cluster.app().pid("amqzxma0", Role::Primary).ok();
+        wait_until("a takeover", || successor().filter(|&pid| pid != killed)).unwrap();
+        cluster.app().wait_protected().unwrap();
+    }
     cluster.app().put("Q", persistent(), "after a takeover");
     cluster.app().restart();
     cluster.app().put("Q", persistent(), "after a restart");

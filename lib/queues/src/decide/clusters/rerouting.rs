@@ -174,7 +174,8 @@ impl Turn<'_> {
             let Some(winner) = workload::choose(&candidates, rules).filter(is_better) else {
                 break;
             };
-            if !std::mem::replace(&mut has_room, true) && state.message(slot).persistent {
+            let is_durable = unit.iter().any(|&it| state.message(it).persistent);
+            if is_durable && !std::mem::replace(&mut has_room, true) {
                 let bytes = (SLICE + GROUP_MESSAGES_MAX) as u64 * STORED_BYTES;
                 self.find_room(bytes).map_err(|it| {
                     if matches!(it, Refusal::Again(_)) { PAUSE_US } else { ROUND_US }
