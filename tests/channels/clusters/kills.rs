@@ -25,10 +25,8 @@ impl Drop for Stop<'_> {
 
 #[test]
 fn nothing_is_lost_or_doubled() {
-    let number = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let seed = number("PAIRMQ_SEED", fastrand::u64(..));
-    println!("PAIRMQ_SEED={seed}");
-    let mut random = fastrand::Rng::with_seed(seed);
+    let rounds = std::env::var("PAIRMQ_ROUNDS").map_or(12, |it| it.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(checker::seed());
     let cluster = Cluster::serving(4, "DEFBIND(NOTFIXED) MAXDEPTH(999999)");
     let (sent, is_over) = (AtomicUsize::new(0), AtomicBool::new(false));
     let mut putter = cluster.open("Q", AS_DEFINED).unwrap();
@@ -44,7 +42,7 @@ fn nothing_is_lost_or_doubled() {
             let goal = sent.load(Relaxed) + 20;
             wait_until("traffic", || (sent.load(Relaxed) > goal).then_some(())).unwrap();
         };
-        for round in 0..number("PAIRMQ_ROUNDS", 12) {
+        for round in 0..rounds {
             let (index, (executable, role)) = (random.usize(..4), VICTIMS[random.usize(..5)]);
             wait_for_traffic();
             if round % 4 == 3 {
