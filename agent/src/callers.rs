@@ -10,7 +10,7 @@ use net::Wire;
 use nix::sys::epoll::EpollEvent;
 use nix::unistd::geteuid;
 use protocol::controller::ToController;
-use protocol::ids::ConnectionId;
+use protocol::ids::{ConnectionId, LinkId};
 use protocol::link::Welcome;
 use protocol::network::{ADMISSION_TIME, Arrival, Remote};
 use ring::rand::{self, SystemRandom};
@@ -64,6 +64,11 @@ impl Agent {
     /// Passes a link's attach on, once its password has been checked.
     pub fn attach(&mut self, index: usize, attaching: Attaching) -> Result<(), Fault> {
         self.share_directory();
+        // The controller's answer would reach both.
+        if self.links.iter().filter(|link| link.id == attaching.link()).count() > 1 {
+            self.links[index].id = LinkId::default();
+            return Err(Fault::Rubbish);
+        }
         let (token, folder) = (self.links[index].token, self.member.folder().clone());
         let is_slow = attaching.is_slow(geteuid().as_raw());
         let check = move || Done::Attach(token, attaching.message(&folder));

@@ -181,8 +181,13 @@ impl Link {
                 Stage::Idle
             }
             (_, Kind::TOO_LONG) => {
-                let bytes = u32::read_from_bytes(payload).map_err(|_| Fault::Rubbish)?;
-                Stage::Calling(Call::Invalid(self.refuse_length(bytes)))
+                let (_, bytes) = u32::read_from_suffix(payload).map_err(|_| Fault::Rubbish)?;
+                let Some(Call::Put(mut put)) = requests::read(Kind::PUT, payload, &self.context)
+                else {
+                    return Err(Fault::Rubbish);
+                };
+                put.refusal = Some(self.refuse_length(bytes));
+                Stage::Calling(Call::Put(put))
             }
             _ => {
                 let mut call =

@@ -181,6 +181,21 @@ fn a_message_too_long_for_the_channel_gets_2010_either_way_and_is_not_lost() {
 }
 
 #[test]
+fn a_put_meets_the_limit_of_the_link_that_it_goes_over() {
+    let server = Server::new();
+    let (proxy, mut application) = through_proxy(&server);
+    server.mqsc("ALTER CHANNEL(APP) CHLTYPE(SVRCONN) MAXMSGL(100)").unwrap();
+    let long = "x".repeat(200_000);
+    proxy.plan(Way::ToServer, 1000, Mishap::Cut);
+    assert_eq!(application.put(PutOptions::NONE, &long), Err(Reason::DATA_LENGTH_ERROR));
+    application.put(PutOptions::ASYNC_RESPONSE, &long).unwrap();
+    assert_eq!(
+        application.connection.async_status().unwrap().first.unwrap().0,
+        Reason::DATA_LENGTH_ERROR
+    );
+}
+
+#[test]
 fn a_checked_workload_sees_neither_kills_nor_cuts() {
     let server = Server::new();
     let (proxy, seed) = (server.proxy(), checker::seed());

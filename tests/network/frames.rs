@@ -91,6 +91,9 @@ fn resuming_needs_the_same_identity_and_a_failed_attempt_disturbs_nothing() {
     let (mut first, attach) = (Caller::greet(&server), new_attach(2));
     assert_eq!(first.attach(attach, "").unwrap().0, Kind::ATTACHED);
     let resume = Attach { link_number: 2, may_create: 0, ..attach };
+    // The living link's own number.
+    let twin = Caller::greet(&server).attach(Attach { link_number: 1, ..resume }, "other");
+    assert!(twin.is_none_or(|(kind, _)| kind == Kind::REFUSED));
     let refusal = Caller::greet(&server).attach(resume, "other").unwrap();
     assert_eq!(refusal, (Kind::REFUSED, Reason::NOT_AUTHORIZED.as_bytes().to_vec()));
     server.await_log("was not resumed");
@@ -117,7 +120,7 @@ fn random_frames_crash_no_process_and_disturb_no_other_client() {
         (Kind::SET, 20),
         (Kind::UNLOCK, 4),
         (Kind::REOPEN, size_of::<protocol::link::Reopen>() + size_of::<protocol::link::Open>()),
-        (Kind::TOO_LONG, 4),
+        (Kind::TOO_LONG, size_of::<protocol::link::Put>() + 4),
         (Kind::COMMIT, 0),
     ];
     let mut answered = 0;

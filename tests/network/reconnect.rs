@@ -165,11 +165,51 @@ fn only_a_queue_manager_that_does_not_come_back_leaves_a_commit_in_doubt() {
 }
 
 #[test]
+fn a_short_outage_does_not_send_a_non_persistent_put_or_get_to_another_member() {
+    let members = [member("QMA"), member("QMB")];
+    let proxies = members.each_ref().map(Server::proxy);
+    let connect = group(&members[0], &proxies.each_ref().map(Proxy::port), "");
+    let Application { connection, queue } = Application::new(&connect);
+    let first = usize::from(connection.queue_manager_name() == "QMB");
+    let connection = SharedConnection::new(connection);
+    let events = handle_events(&connection, |_| {});
+    let some_attempts =
+        || assert_eq!([(); 3].map(|()| events.recv_timeout(PATIENCE).unwrap()), [2544; 3]);
+    let lock = || connection.lock(Blocking::Wait).unwrap();
+
+    let put = || lock().put(queue, &mut MessageDescriptor::default(), PutOptions::NONE, b"once");
+    interrupted(&proxies[first], Way::ToClient, put, some_attempts).unwrap();
+    assert_eq!(events.iter().find(|&it| it != 2544), Some(2545));
+    let get = || lock().get(queue, &Get::new(GetOptions::NONE));
+    assert_eq!(
+        interrupted(&proxies[first], Way::ToClient, get, some_attempts).unwrap().data,
+        b"once"
+    );
+    assert_eq!(members.each_ref().map(|it| it.count("CURDEPTH")), [0, 0]);
+}
+
+#[test]
+fn a_message_goes_back_although_its_getter_has_given_up() {
+    let server = Server::new();
+    let proxy = server.proxy();
+    let mut application =
+        Application::new(&group(&server, &[proxy.port()], "MQReconnectTimeout=0.2"));
+    application.put(PutOptions::NO_SYNCPOINT, "not lost").unwrap();
+    proxy.plan(Way::ToClient, 0, Mishap::Outage);
+    assert_eq!(application.get(GetOptions::NO_SYNCPOINT), Err(Reason::RECONNECT_TIMED_OUT));
+    proxy.mend();
+    server.await_count("CURDEPTH", 1);
+}
+
+#[test]
 fn a_message_whose_getter_has_gone_elsewhere_goes_back_on_its_queue() {
     let members = [member("QMA"), member("QMB")];
     let proxies = members.each_ref().map(Server::proxy);
-    let mut application =
-        Application::new(&group(&members[0], &proxies.each_ref().map(Proxy::port), ""));
+    let mut application = Application::new(&group(
+        &members[0],
+        &proxies.each_ref().map(Proxy::port),
+        "MQReconnectTimeout=0.5",
+    ));
     let first = usize::from(application.connection.queue_manager_name() == "QMB");
     application.put(PutOptions::NO_SYNCPOINT, "not lost").unwrap();
     proxies[first].plan(Way::ToClient, 0, Mishap::Outage);

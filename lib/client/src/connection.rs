@@ -30,12 +30,10 @@ pub struct Connection {
     watcher: Option<Watcher>,
     /// Made on first use, since it takes three descriptors.
     pub(crate) signals: Option<Signals>,
-    /// These four are as of the last call, since a reconnection changes them.
+    /// These three are as of the last call, since a reconnection changes them.
     queue_manager: String,
     channel: Option<ccdt::Channel>,
     pub(crate) context: Context,
-    /// The channel's MAXMSGL, or 0.
-    pub(crate) message_bytes: u32,
     replacements: u64,
     pub(crate) last_call: SyncId,
     pub(crate) reconnects: bool,
@@ -74,7 +72,7 @@ pub struct CommandResponse {
 
 impl Connection {
     pub(crate) fn over(conversation: Conversation) -> Result<Self, Error> {
-        let link::Attached { context, message_bytes, .. } = conversation.session.attached;
+        let context = conversation.session.attached.context;
         let (channel, lookout) = (conversation.channel.clone(), conversation.lookout.clone());
         let (reconnects, rebalances) =
             (conversation.reconnection.is_some(), conversation.rebalances());
@@ -89,7 +87,6 @@ impl Connection {
             queue_manager: context.queue_manager.to_string(),
             channel,
             context,
-            message_bytes,
             replacements: 0,
             last_call: SyncId::default(),
             reconnects,
@@ -258,7 +255,8 @@ impl Connection {
         let conversation = self.conversation();
         let signals = Signals::new(conversation.session.lifeline())
             .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
-        conversation.session.ending.into_iter().for_each(|reason| signals.news().add_event(reason));
+        let ending = conversation.session.ending.filter(|&reason| reason != Reason::RECONNECTING);
+        ending.into_iter().for_each(|reason| signals.news().add_event(reason));
         if conversation.session.has_ended() {
             signals.news().end();
         }
@@ -279,8 +277,7 @@ impl Connection {
         let result = conversation.call(kinds, payload);
         self.last_call = conversation.last_call;
         if conversation.replacements != self.replacements {
-            link::Attached { context: self.context, message_bytes: self.message_bytes, .. } =
-                conversation.session.attached;
+            self.context = conversation.session.attached.context;
             self.queue_manager = self.context.queue_manager.to_string();
             (self.channel, self.replacements) =
                 (conversation.channel.clone(), conversation.replacements);

@@ -88,7 +88,10 @@ impl Conversation {
                 _ if risk == Risk::Unrepeatable && end.is_none() => {
                     return Err(Reason::CALL_INTERRUPTED.into());
                 }
-                _ if risk == Risk::Doubt && !is_settled && self.session.ending.is_none() => {
+                _ if risk == Risk::Doubt
+                    && !is_settled
+                    && self.session.ending != Some(Reason::Q_MGR_STOPPING) =>
+                {
                     return Err(Reason::CALL_INTERRUPTED.into());
                 }
                 Some(_) if kind == Kind::COMMIT && is_settled => {
@@ -108,7 +111,10 @@ impl Conversation {
         }
         self.endure(Risk::None, |session| session.flush().and_then(|()| session.relink()))?;
         if let (Kind::GET | Kind::PUT, Some(own)) = (kind, &mut self.reconnection) {
-            own.stakes.owes_reply &= kind == Kind::PUT;
+            match kind {
+                Kind::PUT => own.stakes.replies.forget_answered(),
+                _ => own.stakes.owes_reply = false,
+            }
             self.rebalance();
         }
         Ok(())

@@ -1,22 +1,17 @@
 //! Number, keep, resend: one connection's requests and their replies, over as many links as it
 //! takes.
 
+mod links;
+
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use protocol::ids::SyncId;
-use protocol::link::{self, Attach, Attached, GRACE, Header, Kind, Notification};
-use zerocopy::{FromBytes, FromZeros, IntoBytes};
+use protocol::link::{Attach, Attached, Header, Kind, Notification};
+use zerocopy::{FromBytes, FromZeros};
 
 use crate::{Error, Reason};
-
-/// One death costs at most a few links in a row. After more, something is amiss, so go slowly.
-const IMMEDIATE_ATTEMPTS: u32 = 4;
-const RETRY_PAUSE: Duration = Duration::from_millis(10);
-/// An address that hangs up so often in a row counts as one that does not answer.
-const HANG_UPS_MAX: u32 = 20;
 
 /// The most that is posted and unanswered. So many replies always fit in the link.
 const POSTED_MAX: usize = 256;
@@ -106,7 +101,7 @@ pub struct Session {
     unanswered: SyncId,
     /// A TCP link that was not attached brings only this reply, and then its end.
     last_word: Option<Header>,
-    /// 2161 or 2162, once a TCP link has said that an end was asked for.
+    /// 2161, 2162 or 2544, once a TCP link has said that an end was asked for.
     pub ending: Option<Reason>,
     posted: VecDeque<Posted>,
     posted_bytes: usize,
@@ -116,14 +111,14 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(
-        dialler: Box<dyn Dial>,
+    fn new(
+        dialler: Option<Box<dyn Dial>>,
         is_over_tcp: bool,
         attach: Attach,
         credentials: Vec<u8>,
-    ) -> Result<Self, Error> {
-        let mut session = Self {
-            dialler: Some(dialler),
+    ) -> Self {
+        Self {
+            dialler,
             stream: None,
             attach,
             credentials,
@@ -137,7 +132,16 @@ impl Session {
             posted_bytes: 0,
             batch: None,
             scratch: Vec::new(),
-        };
+        }
+    }
+
+    pub fn start(
+        dialler: Box<dyn Dial>,
+        is_over_tcp: bool,
+        attach: Attach,
+        credentials: Vec<u8>,
+    ) -> Result<Self, Error> {
+        let mut session = Self::new(Some(dialler), is_over_tcp, attach, credentials);
         let attached = session.until_answered(|session| {
             while session.attach.may_create != 0 {
                 let header = session.read_header()?;
@@ -276,6 +280,14 @@ impl Session {
         Ok(())
     }
 
+    /// Takes away what [`Self::leave`] needs, and leaves this ended.
+    pub fn split_off(&mut self) -> Self {
+        let credentials = std::mem::take(&mut self.credentials);
+        let mut rest = Self::new(self.dialler.take(), self.is_over_tcp, self.attach, credentials);
+        rest.unanswered = self.unanswered;
+        rest
+    }
+
     /// Has the queue manager end the connection and settle its unanswered request.
     pub fn leave(&mut self) -> Result<(), Failure> {
         self.attach.flags |= Attach::LEAVES;
@@ -299,176 +311,10 @@ impl Session {
         (self.dialler, self.posted_bytes) = (None, 0);
         self.posted.clear();
     }
-
-    fn cut(&mut self) {
-        (self.stream, self.last_word) = (None, None);
-    }
-
-    fn write(&mut self, header: Header, [first, second, third]: Parts) -> Result<(), Broken> {
-        if self.last_word.is_some() {
-            return Err(Broken);
-        }
-        self.stream()?.write_all([header.as_bytes(), first, second, third])
-    }
-
-    /// Makes a link if there is none.
-    pub fn relink(&mut self) -> Result<(), Failure> {
-        self.until_answered(|_| Ok(()))
-    }
-
-    fn until_answered<T>(
-        &mut self,
-        mut exchange: impl FnMut(&mut Self) -> Result<T, Failure>,
-    ) -> Result<T, Failure> {
-        let (mut attempts, mut hang_ups, mut first_hang_up) = (0_u32, 0, None);
-        loop {
-            let linked = self.link();
-            let has_linked = linked.is_ok();
-            match linked.and_then(|()| exchange(self)) {
-                Err(Failure::Link) => self.cut(),
-                Err(failure) => {
-                    self.cut();
-                    return Err(failure);
-                }
-                result => return result,
-            }
-            if has_linked || !self.is_over_tcp {
-                (hang_ups, first_hang_up) = (0, None);
-            } else if hang_ups == HANG_UPS_MAX
-                || first_hang_up.get_or_insert_with(Instant::now).elapsed() > GRACE / 2
-            {
-                let cause = "the other end hangs up or is silent, where it should answer";
-                return Err(Failure::Unreachable(Error::because(
-                    Reason::Q_MGR_NOT_AVAILABLE,
-                    cause,
-                )));
-            } else {
-                hang_ups += 1;
-            }
-            attempts = attempts.saturating_add(1);
-            if attempts > IMMEDIATE_ATTEMPTS {
-                thread::sleep(RETRY_PAUSE);
-            }
-        }
-    }
-
-    /// On a local link, requests follow the attach at once, which saves a round trip. Over TCP
-    /// they wait, since a socket that is closed with input unread may lose its last output.
-    fn link(&mut self) -> Result<(), Failure> {
-        if self.stream.is_some() {
-            return Ok(());
-        }
-        let dialler = self.dialler.as_mut().ok_or(Failure::Gone)?;
-        let stream = self.stream.insert(dialler.dial(self.attach.may_create != 0)?);
-        self.attach.link_number += 1;
-        let unanswered = self.posted.front().map_or(self.unanswered, |posted| posted.header.sync);
-        let header =
-            Header::new(Kind::ATTACH, unanswered, size_of::<Attach>() + self.credentials.len());
-        stream.write_all([header.as_bytes(), self.attach.as_bytes(), &self.credentials, &[]])?;
-        if self.is_over_tcp {
-            let header = self.read_header()?;
-            if ![Kind::ATTACHED, Kind::GONE, Kind::REFUSED].contains(&header.kind) {
-                self.last_word = Some(header);
-                return Ok(());
-            }
-            self.read_aside(header)?;
-        }
-        let stream = self.stream.as_mut().ok_or(Broken)?;
-        for Posted { header, payload } in &self.posted {
-            // As in `exchange`, what the agent wrote before it went is still to be read.
-            let _ = stream.write_all([header.as_bytes(), payload, &[], &[]]);
-        }
-        Ok(())
-    }
-
-    /// Any frame but a reply.
-    fn read_aside(&mut self, header: Header) -> Result<(), Failure> {
-        match header.kind {
-            Kind::ATTACHED => {
-                let attached: Attached = self.read_payload(header)?.fixed;
-                self.stream()?.attached(&attached);
-                (self.attach.may_create, self.attached) = (0, attached);
-                self.attach.queue_manager_id = attached.queue_manager_id;
-            }
-            Kind::HEARTBEAT => drop(self.read_payload::<()>(header)?),
-            Kind::NOTIFICATION => {
-                let reason = self.read_payload(header)?.fixed;
-                if header.sync == Notification::ENDING {
-                    self.ending = Some(reason);
-                }
-                self.dialler
-                    .iter()
-                    .for_each(|it| it.notify(Notification::new(header.sync, reason)));
-            }
-            Kind::GONE => return Err(Failure::Gone),
-            Kind::REFUSED => {
-                let reason: Reason = self.read_payload(header)?.fixed;
-                if reason != Reason::RECONNECT_QMID_MISMATCH || !self.is_over_tcp {
-                    return Err(Failure::Refused(reason.into()));
-                }
-                self.dialler.iter_mut().for_each(|dialler| dialler.pass_over());
-                return Err(Failure::Unreachable(reason.into()));
-            }
-            _ => return Err(unintelligible()),
-        }
-        Ok(())
-    }
-
-    fn read_reply<Fixed: FromBytes>(
-        &mut self,
-        sync: SyncId,
-        answer: Kind,
-    ) -> Result<Answer<Fixed>, Failure> {
-        loop {
-            let header = self.read_header()?;
-            if header.sync != sync || ![answer, Kind::FAILED].contains(&header.kind) {
-                self.read_aside(header)?;
-            } else if header.kind == Kind::FAILED {
-                return Ok(Err(self.read_payload::<Reason>(header)?.fixed.into()));
-            } else {
-                let reply = self.read_payload(header)?;
-                if reply.data.len() >= link::ACKNOWLEDGED_BYTES
-                    && self.write(Header::new(Kind::ACKNOWLEDGE, sync, 0), [&[]; 3]).is_err()
-                {
-                    self.cut();
-                }
-                return Ok(Ok(reply));
-            }
-        }
-    }
-
-    fn read_header(&mut self) -> Result<Header, Broken> {
-        self.last_word.take().map_or_else(|| self.read_fixed(), Ok)
-    }
-
-    fn read_payload<Fixed: FromBytes>(&mut self, header: Header) -> Result<Reply<Fixed>, Failure> {
-        let data_bytes = (header.payload_bytes as usize)
-            .checked_sub(size_of::<Fixed>())
-            .filter(|&bytes| bytes <= link::MAX_PAYLOAD_BYTES)
-            .ok_or_else(unintelligible)?;
-        let fixed = self.read_fixed()?;
-        let mut data = Vec::with_capacity(data_bytes);
-        self.stream()?.read_exact(&mut data, data_bytes)?;
-        Ok(Reply { fixed, data })
-    }
-
-    fn read_fixed<Fixed: FromBytes>(&mut self) -> Result<Fixed, Broken> {
-        self.scratch.clear();
-        self.stream.as_mut().ok_or(Broken)?.read_exact(&mut self.scratch, size_of::<Fixed>())?;
-        Fixed::read_from_bytes(&self.scratch).map_err(|_| Broken)
-    }
-
-    fn stream(&mut self) -> Result<&mut Box<dyn Stream>, Broken> {
-        self.stream.as_mut().ok_or(Broken)
-    }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         self.end();
     }
-}
-
-fn unintelligible() -> Failure {
-    Failure::Refused(Error::because(Reason::UNEXPECTED_ERROR, "the reply makes no sense"))
 }

@@ -324,7 +324,8 @@ impl Kind {
 
     /// [`Reopen`]
     pub const REOPEN: Self = Self(60);
-    /// A put's length, as 32 bits, in place of a put that is too long for the channel.
+    /// [`Put`], and then its data's length as 32 bits in place of data that is too long for the
+    /// channel.
     pub const TOO_LONG: Self = Self(61);
     /// Either end of a TCP link sends it when it has been silent. It has no number or reply.
     pub const HEARTBEAT: Self = Self(62);
@@ -437,7 +438,8 @@ impl Welcome {
 impl Notification {
     const MAGIC: [u8; 4] = *b"PMQN";
 
-    /// No get has this sync ID. It comes with 2161 or 2162 when an end is asked for.
+    /// No get has this sync ID. It comes with 2161 or 2162 when an end is asked for, or with 2544
+    /// if that end sends this client elsewhere.
     pub const ENDING: SyncId = SyncId(u64::MAX);
 
     pub fn new(sync: SyncId, reason: Reason) -> Self {

@@ -65,7 +65,8 @@ impl Setup {
         Ok(Self { scripts, listener: address.map(|address| (name, address)) })
     }
 
-    /// The port opens last, when the rules for who may use it are in place.
+    /// The port opens last, when the rules for who may use it are in place. An earlier run's is open
+    /// until then, under that run's rules.
     pub fn apply(&self, console: &mut Console) -> Result<(), Failure> {
         for name in console.listeners(&format!("LISTENER(*) WHERE(DESCR EQ '{DESCRIPTION}')"))? {
             console.stop_listener(&name)?;

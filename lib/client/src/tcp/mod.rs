@@ -3,6 +3,7 @@
 mod members;
 mod rebalance;
 mod reconnect;
+mod replies;
 mod route;
 mod stakes;
 mod subscriptions;

@@ -175,7 +175,12 @@ impl Conversation {
         }
         self.reconnection = Some(own);
         match result {
-            Err(Loss { end: Some(error), is_settled }) => Err(self.end(error, is_settled)),
+            Err(Loss { end: Some(error), is_settled }) => {
+                if risk == Risk::Removal && !is_settled {
+                    settle_later(self.session.split_off());
+                }
+                Err(self.end(error, is_settled))
+            }
             result => result,
         }
     }
@@ -188,10 +193,15 @@ impl Conversation {
         began: Instant,
     ) -> Result<(), Loss> {
         let timeout = own.members.finder.settings().reconnect_timeout;
+        let is_free = self.session.oldest_posted().is_none()
+            && own.stakes.async_puts == 0
+            && !own.members.lookout.is_leaving();
         let patience = match risk {
             Risk::Doubt => timeout,
-            _ if own.stakes.are_any() => GRACE.min(timeout),
-            _ => Duration::ZERO,
+            // Whatever it had sent by then was answered, or never carried out.
+            _ if self.session.ending == Some(Reason::RECONNECTING) => Duration::ZERO,
+            Risk::None if is_free && !own.stakes.are_any() => Duration::ZERO,
+            _ => GRACE.min(timeout),
         };
         let (mut is_settled, mut has_met_same) = (matches!(failure, Failure::Gone), false);
         let ended = |reason, cause: &dyn std::fmt::Display, is_settled| Loss {
@@ -199,7 +209,8 @@ impl Conversation {
             is_settled,
         };
         for attempt in 0.. {
-            let delay = own.delay(attempt).min(timeout.saturating_sub(began.elapsed()));
+            let next_step = if began.elapsed() < patience { patience } else { timeout };
+            let delay = own.delay(attempt).min(next_step.saturating_sub(began.elapsed()));
             own.announce(delay);
             let mut due = Instant::now() + delay;
             loop {
@@ -273,7 +284,7 @@ impl Conversation {
         unreachable!("the attempts end with the timeout")
     }
 
-    fn search(&self, own: &Reconnection, avoids_same: bool) -> Search {
+    fn search(&self, own: &mut Reconnection, avoids_same: bool) -> Search {
         let channels = match own.stays {
             true => Ok(Vec::from_iter(self.channel.clone())),
             false => own.members.finder.candidates(),

@@ -2,25 +2,24 @@
 //! show. It is noted under the connection's lock, so no reconnection comes between a call and this.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
 use protocol::ids::HandleId;
 use protocol::link::{self, Kind, Tally};
 use protocol::topics::Subscription;
 use zerocopy::{FromBytes, FromZeros, IntoBytes};
 
+use super::replies::Replies;
 use super::subscriptions::{Subscriptions, makes_durable};
 use crate::session::{Failure, Parts, Session};
 use crate::{Error, GetOptions, MessageDescriptor as Md, PutOptions, Reason, Text};
-
-/// Past so many reply queues with replies awaited, the rest count as one.
-const REPLY_QUEUES_MAX: usize = 1024;
 
 /// What it would mean if a request were cut off and the queue manager never answered.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Risk {
     /// It can be made again, anywhere.
     None,
+    /// Made again elsewhere, it might put a non-persistent message twice.
+    Repeat,
     /// It may have removed a persistent message, which goes back once the queue manager is told.
     Removal,
     /// Only this queue manager knows whether it happened.
@@ -36,12 +35,6 @@ struct Reopening {
     puts_persistent: bool,
 }
 
-struct Awaited {
-    replies: u32,
-    /// When the last of the requests expires.
-    until: Option<Instant>,
-}
-
 pub struct Stakes {
     pub has_unit: bool,
     /// The unit of work went with an earlier connection, and the application has yet to end it.
@@ -52,8 +45,7 @@ pub struct Stakes {
     pub carried: Tally,
     handles: BTreeMap<HandleId, Reopening>,
     subscriptions: Subscriptions,
-    /// By the name of the reply queue.
-    awaited: BTreeMap<[u8; 48], Awaited>,
+    pub replies: Replies,
     pub owes_reply: bool,
     /// The last call was one of several that belong together, as in a browse or a group.
     pub is_mid_task: bool,
@@ -94,7 +86,7 @@ impl Stakes {
             carried: Tally::new_zeroed(),
             handles: BTreeMap::new(),
             subscriptions: Subscriptions::default(),
-            awaited: BTreeMap::new(),
+            replies: Replies::default(),
             owes_reply: false,
             is_mid_task: false,
         }
@@ -111,6 +103,7 @@ impl Stakes {
             _ if is_under_syncpoint(kind, request) => Risk::None,
             Kind::COMMIT if self.has_unit => Risk::Doubt,
             Kind::PUT if read(request).is_some_and(is_persistent) => Risk::Doubt,
+            Kind::PUT => Risk::Repeat,
             Kind::GET => Risk::Removal,
             Kind::COMMAND => Risk::Unrepeatable,
             Kind::SUBSCRIBE if read(request).as_ref().is_some_and(makes_durable) => {
@@ -125,7 +118,10 @@ impl Stakes {
         let request = payload[0];
         self.has_unit |= is_under_syncpoint(kind, request);
         match kind {
-            Kind::COMMIT | Kind::BACKOUT => self.has_unit = false,
+            Kind::COMMIT | Kind::BACKOUT => {
+                self.has_unit = false;
+                self.replies.end_unit(kind == Kind::COMMIT);
+            }
             Kind::ASYNC_TALLY => self.async_puts = 0,
             Kind::COMMAND => {
                 self.is_mid_task = read::<link::CommandDone>(reply)?.more != Text::BLANK
@@ -174,7 +170,7 @@ impl Stakes {
     fn forget(&mut self, handle: HandleId) {
         self.subscriptions.forget(handle);
         if let Some(closed) = self.handles.remove(&handle) {
-            self.awaited.remove(&closed.name.0);
+            self.replies.forget(closed.name);
         }
         self.is_mid_task = false;
     }
@@ -185,18 +181,7 @@ impl Stakes {
         self.async_puts =
             self.async_puts.saturating_add(put.options.has(PutOptions::ASYNC_RESPONSE).into());
         if wants_reply(descriptor) {
-            let lifetime = u64::try_from(descriptor.expiry)
-                .ok()
-                .map(|tenths| Duration::from_millis(tenths * 100));
-            let until = lifetime.map(|lifetime| Instant::now() + lifetime);
-            let name = if self.awaited.len() < REPLY_QUEUES_MAX {
-                descriptor.reply_to_q.padded()
-            } else {
-                Text::BLANK
-            };
-            let awaited = self.awaited.entry(name.0).or_insert(Awaited { replies: 0, until });
-            awaited.replies = awaited.replies.saturating_add(1);
-            awaited.until = awaited.until.zip(until).map(|(earlier, later)| earlier.max(later));
+            self.replies.note_request(descriptor);
         }
     }
 
@@ -210,23 +195,19 @@ impl Stakes {
             || (get.options.has(GetOptions::SYNCPOINT_IF_PERSISTENT)
                 && got.descriptor.persistence == Md::PERSISTENT);
         let name = self.handles.get(&get.handle).map_or(Text::BLANK, |handle| handle.name);
-        match self.awaited.get_mut(&name.0) {
-            Some(Awaited { replies: 1, .. }) => drop(self.awaited.remove(&name.0)),
-            Some(awaited) => awaited.replies -= 1,
-            None => self.owes_reply = wants_reply(&got.descriptor),
+        if !self.replies.note_got(name, self.has_unit) {
+            self.owes_reply = wants_reply(&got.descriptor);
         }
     }
 
     /// Whether the application could tell that it had been moved to another queue manager.
     pub fn are_any(&mut self) -> bool {
-        let now = Instant::now();
-        self.awaited.retain(|_, awaited| awaited.until.is_none_or(|until| until > now));
         self.has_unit
             || self.is_unit_lost
             || self.owes_reply
             || self.is_mid_task
             || !self.subscriptions.is_empty()
-            || !self.awaited.is_empty()
+            || self.replies.are_awaited()
     }
 
     /// The connection has been lost, and with it the word of how its asynchronous puts went.
@@ -240,7 +221,7 @@ impl Stakes {
             queue: Text::BLANK,
         });
         (self.owes_reply, self.is_mid_task) = (false, false);
-        self.awaited.clear();
+        self.replies = Replies::default();
     }
 
     pub fn carry(&mut self, later: Tally) {
@@ -248,9 +229,9 @@ impl Stakes {
     }
 
     /// Opens every handle on a new connection, under its old number.
-    pub fn restore(&self, session: &mut Session) -> Result<(), Error> {
-        for reopening in self.handles.values() {
-            let mut result = Ok(());
+    pub fn restore(&mut self, session: &mut Session) -> Result<(), Error> {
+        for reopening in self.handles.values_mut() {
+            let mut result = Ok(Vec::new());
             for request in &reopening.requests {
                 result = reopen(session, request);
                 if !result
@@ -260,8 +241,11 @@ impl Stakes {
                     break;
                 }
             }
-            result
+            let reply = result
                 .map_err(|error| error.within(format_args!("opening {} again", reopening.name)))?;
+            // Never turned off, since the client may yet stay with the old member.
+            reopening.puts_persistent |= read::<link::Opened>(&reply)
+                .is_some_and(|it| it.flags & link::Opened::PUTS_PERSISTENT != 0);
         }
         for (topic, request) in self.subscriptions.requests() {
             reopen(session, &request)
@@ -271,10 +255,10 @@ impl Stakes {
     }
 }
 
-fn reopen(session: &mut Session, request: &[u8]) -> Result<(), Error> {
+fn reopen(session: &mut Session, request: &[u8]) -> Result<Vec<u8>, Error> {
     let answer = read::<link::Reopen>(request).map_or(Kind::OPENED, |head| head.kind.opened());
     match session.call::<()>((Kind::REOPEN, answer), [request, &[], &[]]) {
-        Ok(answer) => answer.map(drop),
+        Ok(answer) => answer.map(|reply| reply.data),
         Err(Failure::Refused(error) | Failure::Unreachable(error)) => Err(error),
         Err(_) => Err(Reason::CONNECTION_BROKEN.into()),
     }

@@ -272,12 +272,6 @@ impl Connection {
         if header.len() + data.len() > MAX_MESSAGE_BYTES {
             return Err(Reason::MSG_TOO_BIG_FOR_Q_MGR.into());
         }
-        let bytes = u32::try_from(header.len() + data.len()).unwrap_or(u32::MAX);
-        if (1..bytes).contains(&self.message_bytes) {
-            // So that the queue manager's log names the limit.
-            self.call_plainly(Kind::TOO_LONG, bytes.as_bytes())?;
-            return Err(Reason::DATA_LENGTH_ERROR.into());
-        }
         let done = match put.options.has(PutOptions::ASYNC_RESPONSE) {
             true => self.post_put(request, &header, data)?,
             false => {

@@ -201,7 +201,10 @@ impl Turn<'_> {
             CallState::Settling(verdict) => self.settle(caller, verdict),
             CallState::Closing => self.close_connection(caller),
             _ => {
-                if self.state.connection(slot).remote.is_some() {
+                let connection = self.state.connection(slot);
+                let has_said_goodbye =
+                    self.state.tombstones.entries.contains_key(&connection.link.connection);
+                if connection.remote.is_some() && !has_said_goodbye {
                     self.keep_outcome(slot);
                 } else {
                     self.drop_kept_body(slot);

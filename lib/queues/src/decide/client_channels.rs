@@ -47,7 +47,7 @@ impl Turn<'_> {
         };
         let warning =
             format!("2537: channel {name} refused a client at {}: {cause}", remote.address);
-        self.decision.warnings.push(warning);
+        self.decision.denials.push(warning);
         Err(Reason::CHANNEL_NOT_AVAILABLE)
     }
 

@@ -7,7 +7,7 @@ use protocol::controller::{
     AsyncTally, Attachment, Claim, Found, FromController, Newcomer, Operation, Reply,
 };
 use protocol::ids::{ConnectionId, HandleId, LinkId, ProcessId, SyncId};
-use protocol::link::GRACE;
+use protocol::link::{GRACE, Notification};
 use protocol::network::Origin;
 use protocol::operator::EndMode;
 use protocol::stored::Key;
@@ -23,6 +23,9 @@ use crate::state::{Change, Phase};
 
 /// Far longer than a request can lie in the ring of an agent that is not killed for hanging.
 pub(super) const CLOSED_REMEMBERED: Duration = Duration::from_secs(60);
+
+/// None may be forgotten early, so past this many no new TCP client is admitted.
+const TOMBSTONES_MAX: usize = 1_000_000;
 
 impl Turn<'_> {
     pub(super) fn attach(
@@ -40,7 +43,10 @@ impl Turn<'_> {
         } else if let Some(&slot) = state.connections.by_id.get(&link.connection) {
             self.relink(agent, link, slot, claim)
         } else if let Some(tombstone) = state.tombstones.entries.get(&link.connection) {
-            self.tell_outcome(link.connection, tombstone, unanswered)
+            match tombstone.proof {
+                Some(proof) if proof != claim.proof => Attachment::Refused(Reason::NOT_AUTHORIZED),
+                _ => self.tell_outcome(link.connection, tombstone, unanswered),
+            }
         } else if let Some(newcomer) = newcomer {
             self.connect(agent, link, *newcomer, claim).unwrap_or_else(|it| self.turn_away(it))
         } else {
@@ -59,6 +65,11 @@ impl Turn<'_> {
         let Newcomer { mut application, applicant, queue_manager, numbered_after, reconnects } =
             newcomer;
         self.check_ending(!application.is_worker)?;
+        let has_room = self.state.tombstones.entries.len() < TOMBSTONES_MAX;
+        ensure(
+            has_room || matches!(applicant.origin, Origin::Local { .. }),
+            Reason::MAX_CONNS_LIMIT_REACHED,
+        )?;
         let name = self.state.manager.as_ref().map(|manager| manager.name.as_str());
         ensure(
             queue_manager.is_none() || queue_manager.as_deref() == name,
@@ -270,10 +281,15 @@ impl Turn<'_> {
         }
     }
 
-    fn bury(&mut self, id: ConnectionId) {
+    pub(super) fn bury(&mut self, id: ConnectionId) {
         let expires_us = self.now.after(CLOSED_REMEMBERED);
-        let tombstone =
-            Tombstone { expires_us, outcome: None, putting_back: None, may_be_asked: false };
+        let tombstone = Tombstone {
+            expires_us,
+            outcome: None,
+            putting_back: None,
+            may_be_asked: false,
+            proof: None,
+        };
         self.record(Change::Tombstone(id, Some(tombstone)));
     }
 
@@ -300,6 +316,7 @@ impl Turn<'_> {
         self.record(Change::Progress(Progress { ending, ..state.progress.clone() }));
         for (slot, entry) in state.connections.slab.iter_from(0) {
             if invites_reconnection && entry.connection.reconnects {
+                self.notify(slot, Notification::ENDING, Reason::RECONNECTING);
                 self.end_connection(slot);
             } else {
                 self.warn_of_end(slot, mode);

@@ -102,6 +102,7 @@ impl Turn<'_> {
                     outcome,
                     putting_back: None,
                     may_be_asked: true,
+                    proof: None,
                 };
                 self.record(Change::Tombstone(zerocopy::transmute!(key.id), Some(tombstone)));
             }

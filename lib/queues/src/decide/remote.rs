@@ -17,6 +17,8 @@ use crate::state::tombstone::{Outcome, Tombstone};
 impl Turn<'_> {
     pub(super) fn goodbye(&mut self, agent: ProcessId, link: LinkId) {
         if let Some(slot) = self.linked(agent, link) {
+            // It will never ask for an outcome.
+            self.bury(link.connection);
             self.end_connection(slot);
         }
     }
@@ -50,6 +52,7 @@ impl Turn<'_> {
             outcome: outcome.map(|outcome| (connection.sync, outcome)),
             putting_back: None,
             may_be_asked: true,
+            proof: Some(connection.proof),
         };
         self.record(Change::Tombstone(connection.link.connection, Some(tombstone)));
     }

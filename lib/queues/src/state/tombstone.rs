@@ -20,6 +20,8 @@ pub struct Tombstone {
     pub putting_back: Option<JobNumber>,
     /// Its TCP client did not end it, and may come to ask what became of it.
     pub may_be_asked: bool,
+    /// What an asker must present. It is never stored, since it is a quick digest of a password.
+    pub proof: Option<[u8; 32]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
