@@ -2,7 +2,7 @@
 
 use crate::grammar;
 use crate::objects::{naming, required};
-use crate::{Attributes, Datum, Effect, Item, Kind, Namespace, ObjectType, Value, quoted};
+use crate::{Attributes, Datum, Item, Kind, Namespace, ObjectType, Value, quoted};
 
 /// An object, a channel rule or an authority record, as a queue manager has shown it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,9 +43,7 @@ impl Saved {
             });
             match value {
                 Some(value) => attributes.set(row.keyword, value),
-                // No command can have given it another value than its default.
-                None if row.effect.is_read_only()
-                    || matches!(row.effect, Effect::Refused { .. }) => {}
+                None if row.effect.is_read_only() => {}
                 None => return None,
             }
         }

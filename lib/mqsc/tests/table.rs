@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pairmq_mqsc::{Attributes, Command, Effect, ObjectType, ValueRef, parse};
+use pairmq_mqsc::{Attributes, Command, Effect, ObjectType, TopicsCommand, ValueRef, parse};
 
 const COMPATIBILITY: &str = include_str!("../../../docs/compatibility.md");
 
@@ -75,6 +75,7 @@ fn every_default_can_be_set() {
             };
             let (Command::AlterQueue { changes, .. }
             | Command::AlterObject { changes, .. }
+            | Command::Topics(TopicsCommand::Alter { changes, .. })
             | Command::AlterQueueManager { changes }) =
                 parse(&format!("{command} {parameter}")).unwrap()
             else {

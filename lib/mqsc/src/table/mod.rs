@@ -217,19 +217,6 @@ const fn hex(keyword: &'static str, selector: i32, bytes: usize) -> Attribute {
         .selected_by(selector, &[])
 }
 
-/// A number in one of the queue manager's own records.
-#[allow(dead_code)]
-const fn kept_number(keyword: &'static str) -> Attribute {
-    let kind = Kind::Integer { minimum: i64::MIN, maximum: i64::MAX, words: &[] };
-    row(keyword, kind, ValueRef::Integer(0)).recorded()
-}
-
-/// A text in one of the queue manager's own records.
-#[allow(dead_code)]
-const fn kept_text(keyword: &'static str, maximum_bytes: usize) -> Attribute {
-    row(keyword, Kind::Text { maximum_bytes }, ValueRef::Text("")).recorded()
-}
-
 const fn name(keyword: &'static str, selector: i32) -> Attribute {
     row(keyword, Kind::Name, ValueRef::Text("")).selected_by(selector, &[])
 }

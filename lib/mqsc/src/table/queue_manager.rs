@@ -5,6 +5,11 @@ use super::*;
 
 const NO_CERTIFIED_CIPHERS: &str = "certified cryptography is not enforced";
 
+const SUITE_B: Words = Words {
+    names: &["NONE", "128_BIT", "192_BIT"],
+    numbers: &[MQ_SUITE_B_NONE, MQ_SUITE_B_128_BIT, MQ_SUITE_B_192_BIT],
+};
+
 pub(super) static ATTRIBUTES: &[Attribute] = &[
     choice("ACCTCONO", MQIA_ACCOUNTING_CONN_OVERRIDE, OVERRIDE),
     integer("ACCTINT", MQIA_ACCOUNTING_INTERVAL, 1, 604_800, 1800),
@@ -100,7 +105,7 @@ pub(super) static ATTRIBUTES: &[Attribute] = &[
     choice("STATQ", MQIA_STATISTICS_Q, MASTER_SWITCH),
     choice("STRSTPEV", MQIA_START_STOP_EVENT, EVENT_ON),
     // MQINQ gives one number for each selector, so it cannot give a list.
-    row("SUITEB", Kind::Choices(&["NONE", "128_BIT", "192_BIT"]), ValueRef::Text("NONE"))
+    Attribute { selector: None, ..choices("SUITEB", MQIA_SUITE_B_STRENGTH, SUITE_B) }
         .refused(NO_CERTIFIED_CIPHERS),
     flag("SYNCPT", MQIA_SYNCPOINT, true).constant(),
     integer("TREELIFE", MQIA_TREE_LIFE_TIME, 0, 604_000, 1800),

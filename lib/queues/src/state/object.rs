@@ -2,7 +2,7 @@
 //! durable records.
 
 use std::collections::BTreeMap;
-use std::ops::Bound::{self, Excluded, Included, Unbounded};
+use std::ops::Bound::{self, Excluded, Unbounded};
 
 use mqsc::{Attributes, Namespace};
 use serde::{Deserialize, Serialize};
@@ -58,14 +58,6 @@ impl Objects {
         self.from(namespace, name.map_or(Unbounded, Excluded))
     }
 
-    pub fn starting_with<'a, 'p>(
-        &'a self,
-        namespace: Namespace,
-        prefix: &'p str,
-    ) -> impl Iterator<Item = (&'a str, &'a Attributes)> + use<'a, 'p> {
-        self.from(namespace, Included(prefix)).take_while(move |(name, _)| name.starts_with(prefix))
-    }
-
     pub fn from<'a>(
         &'a self,
         namespace: Namespace,
@@ -91,7 +83,6 @@ impl State {
     }
 
     /// Keeps the indexes that are derived from objects. The object is not in the table meanwhile.
-    #[allow(unused_variables, clippy::match_single_binding, clippy::single_match)]
     fn index_object(&mut self, name: &str, attributes: &Attributes, indexing: Indexing) {
         self.clusters.index_object(name, attributes, indexing);
         match attributes.object_type().namespace() {
