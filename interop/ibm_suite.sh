@@ -4,9 +4,9 @@
 set -euo pipefail
 python=$1 package=$2
 
-# The suite skips the rest by itself: tests that IBM has not written, TLS, and logging in with no
-# password.
-expected='104 passed, 15 skipped'
+# The suite skips the rest by itself: tests that IBM has not written or has disabled, TLS, and
+# logging in with no password.
+expected='103 passed, 16 skipped'
 
 # It dials ports that are not ours, so it gets a network with nothing but loopback.
 if [[ ${3:-} != isolated ]]; then

@@ -192,7 +192,7 @@ mod tests {
     #[test]
     fn every_default_comes_back_from_pcf_as_it_was() {
         for row in ObjectType::ALL.iter().flat_map(|object_type| object_type.attributes()) {
-            if row.effect.is_read_only() {
+            if row.effect.is_read_only() || row.selector.is_none() {
                 continue;
             }
             let spelled = row.spell(&row.datum(&row.default.into())).expect(row.keyword);

@@ -33,6 +33,10 @@ pub struct Statistics {
 impl State {
     /// Counts a message whose status has changed. None is not being there.
     pub(super) fn count_move(&mut self, queue: Slot, from: Option<Status>, to: Option<Status>) {
+        // A publication's original is on no queue.
+        if queue == super::topics::shared::NO_QUEUE {
+            return;
+        }
         let contents = &mut self.queues.slab[queue].contents;
         let statistics = &mut contents.statistics;
         statistics.highest_depth = statistics.highest_depth.max(contents.depth);
