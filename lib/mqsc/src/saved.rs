@@ -36,6 +36,11 @@ impl Saved {
         let mut attributes = Attributes::new(*object_type);
         for item in items {
             let Some(row) = object_type.attribute(&item.keyword) else { continue };
+            // The MQI lets in text that MQSC does not, and that must not spoil the whole script.
+            if let (Kind::Text { .. }, Datum::Text(text, _)) = (row.kind, &item.datum) {
+                attributes.set(row.keyword, text.as_str().into());
+                continue;
+            }
             let spelled = row.spell(&item.datum).and_then(|text| grammar::split(&text).ok());
             let value = spelled.and_then(|spelled| match (row.kind, spelled.first()?) {
                 (Kind::Flag, flag) => Some(Value::Flag(flag.keyword == row.keyword)),
@@ -138,4 +143,16 @@ fn spell(keyword: &str, kind: Kind, value: Value) -> String {
         (_, Value::Text(word)) => word,
     };
     format!("{keyword}({inside})")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_that_no_command_can_hold_is_still_read() {
+        let line = "SUB + 0 T 0 S\tUSERDATA - 0 T 0 \u{FFFD}";
+        let saved = Saved::read(line, &[Namespace::Subscription]).unwrap();
+        assert_eq!(saved.attributes.text("USERDATA"), "\u{FFFD}");
+    }
 }

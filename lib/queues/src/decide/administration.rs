@@ -37,7 +37,7 @@ impl State {
     }
 
     /// The request that a command server is working on.
-    fn request_in_hand(&self, connection: Slot) -> Option<Slot> {
+    pub(super) fn request_in_hand(&self, connection: Slot) -> Option<Slot> {
         let entry = &self.connections.slab[connection];
         let held = entry.unit.messages.first().filter(|_| entry.connection.application.is_worker);
         held.copied().filter(|&slot| self.is_command_queue(self.message(slot).queue))

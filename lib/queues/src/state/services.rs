@@ -1,9 +1,11 @@
 //! What the service manager has been asked to run, and the servers that it has found running.
 
 use mqsc::ServiceAction;
-use protocol::ids::{ConnectionId, ProcessId, SyncId};
+use protocol::ids::{ConnectionId, ProcessId, Sequence, SyncId};
 use protocol::services::Server;
 use serde::{Deserialize, Serialize};
+
+use crate::slab::Slot;
 
 /// These keep the whole table small enough for one record.
 pub const SERVICES_MAX: usize = 100;
@@ -23,8 +25,15 @@ pub struct Request {
     pub service: String,
     pub action: ServiceAction,
     /// The command that waits to hear how it went, and until when.
-    pub asker: Option<((ConnectionId, SyncId), u64)>,
+    pub asker: Option<(Asker, u64)>,
     pub outcome: Option<Result<(), String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Asker {
+    Call(ConnectionId, SyncId),
+    /// A PCF request, which a killed command server's successor takes up on another connection.
+    Message(Slot, Sequence),
 }
 
 impl Services {
