@@ -43,6 +43,9 @@ pub fn stamp(label: &Label, descriptor: &mut MessageDescriptor) {
     if identity.appl_identity_data != Text::BLANK {
         descriptor.appl_identity_data = identity.appl_identity_data;
     }
+    if let Some(stamp) = label.stamp.as_ref().filter(|stamp| stamp.user != Text::BLANK) {
+        descriptor.user_identifier = stamp.user;
+    }
     if label.flags & Copied::WITHOUT_REPLY_TO != 0 {
         (descriptor.reply_to_q, descriptor.reply_to_q_mgr) = (Text::BLANK, Text::BLANK);
     }

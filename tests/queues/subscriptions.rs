@@ -145,3 +145,43 @@ fn mqsc_defines_shows_alters_and_deletes_subscriptions() {
     publisher.put(persistent(), "y");
     assert_eq!(manager.count("CURDEPTH"), 0);
 }
+
+#[test]
+fn a_provided_remote_queue_keeps_its_transmission_queue() {
+    let manager = Manager::with_queue("USAGE(XMITQ)");
+    manager.run_mqsc("DEFINE QREMOTE(FAR) RNAME(THERE) RQMNAME(QM2) XMITQ(Q)");
+    manager.run_mqsc("DEFINE QREMOTE(WAY) RQMNAME(QM2) XMITQ(Q)");
+    let mut connection = manager.connect().unwrap();
+    let by_alias = Open::new("THERE", OpenOptions::OUTPUT).on_queue_manager("WAY");
+    for open in [Open::new("FAR", OpenOptions::OUTPUT), by_alias] {
+        let queue = connection.open_with(&open).unwrap().queue;
+        connection.subscribe(&Subscribe::new("t", Options::CREATE).destination(queue)).unwrap();
+    }
+    manager.publisher("t").put(persistent(), "data");
+    assert_eq!(manager.count("CURDEPTH"), 2);
+}
+
+#[test]
+fn a_copy_on_a_queue_that_the_subscriber_chose_is_not_the_publishers() {
+    let manager = Manager::with_queue("");
+    let (mut chooser, mut other) = (manager.application(), manager.subscriber(&managed("t")));
+    let subscribe = Subscribe::new("t", Options::CREATE).destination(chooser.queue);
+    chooser.connection.subscribe(&subscribe).unwrap();
+    let own = chooser.try_put("own").unwrap().user_identifier;
+    assert_eq!(chooser.drain(), ["own"]);
+    let topic = Open::topic("", "t", OpenOptions::OUTPUT | OpenOptions::SET_IDENTITY_CONTEXT);
+    let boss = Text::truncating("boss");
+    let descriptor = MessageDescriptor { user_identifier: boss, ..persistent() };
+    let mut publisher = manager.opening_with(&topic).unwrap();
+    publisher.put_with(descriptor, PutOptions::SET_IDENTITY_CONTEXT, "order").unwrap();
+    let user = |it: &mut Application| it.get(GetOptions::NONE).unwrap().descriptor.user_identifier;
+    assert_eq!([user(&mut chooser), user(&mut other)], [own, boss]);
+}
+
+#[test]
+fn costly_patterns_are_matched_over_several_slices() {
+    let manager = Manager::with_queue("");
+    manager.fan_out_to_q(5, &format!("t/*{}", "a".repeat(200)), "WSCHEMA(CHAR)");
+    manager.publisher(&format!("t/{}", "a".repeat(2000))).put(persistent(), "x");
+    assert_eq!(manager.application().drain(), ["x"; 5]);
+}

@@ -57,6 +57,8 @@ messages! {
     /// What a subscription adds to each of its messages.
     pub struct Stamp {
         pub identity: Identity,
+        /// The UserIdentifier, or blank for the publisher's.
+        pub user: Text<12>,
         pub user_data: String,
     }
 

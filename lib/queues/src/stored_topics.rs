@@ -3,7 +3,7 @@
 //! | Kind | Id | Value |
 //! |---|---|---|
 //! | Shared | an original's sequence | the byte 1, then its topic string |
-//! | Shared | a stamp's number | the byte 2, an [`Identity`], then the user data |
+//! | Shared | a stamp's number | the byte 2, an [`Identity`], a 12-byte user, then the user data |
 //! | Subscription | its number | [`Header`], its name and its topic string, each after a 32-bit length, then its attributes |
 
 use std::sync::Arc;
@@ -23,7 +23,9 @@ const STAMP: u8 = 2;
 pub fn shared(shared: &Shared) -> Vec<u8> {
     match shared {
         Shared::Topic(topic) => [&[TOPIC], topic.as_bytes()].concat(),
-        Shared::Stamp(it) => [&[STAMP], it.identity.as_bytes(), it.user_data.as_bytes()].concat(),
+        Shared::Stamp(it) => {
+            [&[STAMP], it.identity.as_bytes(), it.user.as_bytes(), it.user_data.as_bytes()].concat()
+        }
     }
 }
 
@@ -32,8 +34,13 @@ pub fn read_shared(bytes: &[u8]) -> Read<Shared> {
     match prefix(bytes)? {
         (TOPIC, topic) => Ok(Shared::Topic(text(topic)?.into())),
         (STAMP, rest) => {
-            let (identity, user_data) = prefix::<Identity>(rest)?;
-            Ok(Shared::Stamp(Arc::new(Stamp { identity, user_data: text(user_data)?.to_owned() })))
+            let (identity, rest) = prefix::<Identity>(rest)?;
+            let (user, user_data) = prefix::<mqi::Text<12>>(rest)?;
+            Ok(Shared::Stamp(Arc::new(Stamp {
+                identity,
+                user,
+                user_data: text(user_data)?.to_owned(),
+            })))
         }
         (kind, _) => Err(format!("what is shared has no kind {kind}")),
     }
@@ -83,10 +90,17 @@ mod tests {
 
     #[test]
     fn what_is_shared_has_these_bytes() {
-        let stamp = Stamp { identity: Identity::BLANK, user_data: "u".to_owned() };
+        let stamp = Stamp {
+            identity: Identity::BLANK,
+            user: mqi::Text::truncating("app"),
+            user_data: "u".to_owned(),
+        };
         for (value, golden) in [
             (Shared::Topic("a/b".into()), b"\x01a/b".to_vec()),
-            (Shared::Stamp(Arc::new(stamp)), [&[2][..], &[0; 32], &[b' '; 32], b"u"].concat()),
+            (
+                Shared::Stamp(Arc::new(stamp)),
+                [&[2][..], &[0; 32], &[b' '; 32], b"app         u"].concat(),
+            ),
         ] {
             assert_eq!(shared(&value), golden);
             assert_eq!(read_shared(&golden), Ok(value));

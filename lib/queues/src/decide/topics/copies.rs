@@ -27,6 +27,8 @@ pub(super) const RETAINED_QUEUE: &str = "SYSTEM.RETAINED.PUB.QUEUE";
 
 /// Keeps the selectors of a slice within one message to the agent.
 const SELECTOR_BYTES: usize = 24 * 1024;
+/// A slice ends with the match that takes it past this many steps.
+const MATCHING_STEPS: usize = 200_000;
 /// What the journal needs for a copy, with an envelope.
 const COPY_DISK_BYTES: u64 = 400;
 
@@ -89,15 +91,17 @@ impl<'a> Turn<'a> {
             |id| topics.subscriptions.holders.get(&id).is_some_and(|it| it.0 == connection);
         let flags =
             if options.has(PutOptions::SUPPRESS_REPLYTO) { Copied::WITHOUT_REPLY_TO } else { 0 };
-        let (mut slice, mut selector_bytes) = (Slice { flags, ..Slice::default() }, 0);
+        let (mut slice, mut selector_bytes, mut steps) =
+            (Slice { flags, ..Slice::default() }, 0, 0);
         // One place in the slice is kept for the copy that retains it.
         let candidates = topics.subscriptions.tree.candidates(topic, publishing.after, SLICE);
         for (count, id) in (1..).zip(candidates).take_while(|(_, id)| *id < original.sequence.0) {
-            if count == SLICE || selector_bytes > SELECTOR_BYTES {
+            if count == SLICE || selector_bytes > SELECTOR_BYTES || steps > MATCHING_STEPS {
                 return slice;
             }
             slice.last_subscription = id;
             let entry = &topics.subscriptions.entries[&id];
+            steps += entry.settings.pattern.cost(topic);
             if entry.takes(topic, guarded_bytes)
                 && !(options.has(PutOptions::NOT_OWN_SUBS) && is_own(id))
             {
@@ -119,7 +123,11 @@ impl<'a> Turn<'a> {
             Some(after) => Excluded((after.clone(), Sequence(u64::MAX))),
             None => Included((pattern.stem().into(), Sequence(0))),
         };
+        let mut steps = 0;
         for _ in 0..SLICE {
+            if steps > MATCHING_STEPS {
+                break;
+            }
             let next = sharing.retained.range((from, Unbounded)).next().map(|((it, _), _)| it);
             let Some(topic) = next.filter(|topic| match pattern.has_wildcard() {
                 true => topic.starts_with(pattern.stem()),
@@ -129,6 +137,7 @@ impl<'a> Turn<'a> {
             };
             (from, slice.last_topic) =
                 (Excluded((topic.clone(), Sequence(u64::MAX))), Some(topic.clone()));
+            steps += pattern.cost(topic);
             let newest = sharing.retained_on(topic).next_back();
             let original = newest.map(|(_, slot)| state.holder(state.message(slot)));
             // A new subscription gets a later one as any subscriber does.

@@ -214,12 +214,19 @@ impl Turn<'_> {
             let name = named.definition.name;
             self.authorize(caller, ObjectClass::Queue, name.as_str(), Authority::PUT)?;
         }
-        let (queue, manager) = match &route.remote {
-            Some(remote) => (remote.queue, remote.queue_manager),
-            None => (named.definition.name, state.manager.as_ref().map(|it| it.name)),
+        // The definition that was opened is kept, since it may state the transmission queue.
+        let own = state.manager.as_ref().map_or("", |manager| manager.name.as_str());
+        let Definition { name, attributes, .. } = &named.definition;
+        let (queue, manager) = match (&route.remote, named.object_type()) {
+            (Some(remote), ObjectType::LocalQueue) => {
+                (remote.queue, remote.queue_manager.as_ref().map_or("", |it| it.as_str()))
+            }
+            (Some(remote), ObjectType::RemoteQueue) if attributes.text("RNAME").is_empty() => {
+                (remote.queue, name.as_str())
+            }
+            _ => (*name, own),
         };
         subscription.attributes.set("DEST", queue.as_str().into());
-        let manager = manager.as_ref().map_or("", |name| name.as_str());
         subscription.attributes.set("DESTQMGR", manager.into());
         Ok(())
     }

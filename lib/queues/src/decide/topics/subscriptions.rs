@@ -151,5 +151,13 @@ pub(super) fn identity_of(attributes: &Attributes) -> Identity {
 
 pub(super) fn stamp_of(attributes: &Attributes) -> Option<Stamp> {
     let (identity, user_data) = (identity_of(attributes), attributes.text("USERDATA").to_owned());
-    (identity != Identity::BLANK || !user_data.is_empty()).then_some(Stamp { identity, user_data })
+    // A program that chooses the queue must not have messages arrive there as the publisher's.
+    let chose_queue =
+        attributes.text("SUBTYPE") == "API" && attributes.text("DESTCLAS") != "MANAGED";
+    let user = if chose_queue { Text::truncating(attributes.text("SUBUSER")) } else { Text::BLANK };
+    (identity != Identity::BLANK || user != Text::BLANK || !user_data.is_empty()).then_some(Stamp {
+        identity,
+        user,
+        user_data,
+    })
 }

@@ -94,6 +94,16 @@ impl Pattern {
         self.has_wildcard
     }
 
+    /// The most steps that [`Self::matches`] takes.
+    pub fn cost(&self, topic: &str) -> usize {
+        topic.len()
+            * match &self.pieces {
+                _ if !self.has_wildcard => 1,
+                Pieces::Levels(pieces) => pieces.len(),
+                Pieces::Characters(pieces) => pieces.len(),
+            }
+    }
+
     pub fn matches(&self, topic: &str) -> bool {
         match &self.pieces {
             _ if !self.has_wildcard => topic == self.stem,
