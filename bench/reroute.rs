@@ -50,7 +50,12 @@ fn time_each(count: u32) -> Result<(Duration, Duration)> {
     for number in 1..=count {
         let mut descriptor =
             MessageDescriptor { persistence: MessageDescriptor::PERSISTENT, ..Default::default() };
-        connection.put(queue, &mut descriptor, PutOptions::SYNCPOINT, BODY)?;
+        connection.put(
+            queue,
+            &mut descriptor,
+            PutOptions::SYNCPOINT | PutOptions::ASYNC_RESPONSE,
+            BODY,
+        )?;
         if number % UNIT_MESSAGES == 0 {
             connection.commit()?;
         }
