@@ -24,7 +24,6 @@ const DEFAULT: Faults =
     [mq::MQRC_UNKNOWN_DEF_XMIT_Q, mq::MQRC_DEF_XMIT_Q_TYPE_ERROR, mq::MQRC_DEF_XMIT_Q_USAGE_ERROR];
 
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub(super) enum Asker {
     Open(Caller, OpenOptions),
     Put1(Caller),
