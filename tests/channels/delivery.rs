@@ -42,14 +42,20 @@ fn a_programs_own_mqxqh_is_sent_and_rubbish_is_set_aside() {
     pair.a.put("Q", persistent(), "wrapped");
     let wrapped = pair.a.get("B");
     pair.a.put("B", wrapped.descriptor, &wrapped.data);
-    pair.a.put("B", persistent(), "bare");
-    pair.a.put("Q", persistent(), [b'x'; 1000]);
+    pair.a.script("DEFINE QLOCAL(BACK)");
+    pair.a.put("B", asking_for(mq::MQRO_EXCEPTION, "BACK"), "bare");
+    pair.a.put("Q", asking_for(mq::MQRO_EXCEPTION, "BACK"), [b'x'; 1000]);
     pair.a.put("Q", persistent(), "last");
     pair.a.script("START CHANNEL(A.B)");
     pair.expect("wrapped");
     pair.expect("last");
     assert_eq!(dead_letter(&pair.a.get("DEAD")), (271, "B@".to_owned(), &b"bare"[..]));
     assert_eq!(dead_letter(&pair.a.get("DEAD")), (2218, "Q@B".to_owned(), &[b'x'; 1000][..]));
+    assert_eq!(pair.a.get("BACK").descriptor.feedback, 2218, "the bare one earns no report");
+
+    pair.a.script("ALTER QMGR DEADQ(Q)");
+    pair.a.put("Q", persistent(), [b'x'; 1000]);
+    pair.a.await_logged("no local DEADQ");
 }
 
 #[test]

@@ -176,3 +176,17 @@ fn a_batch_in_doubt_with_a_restored_receiver_waits_for_the_operator() {
         .script("RESOLVE CHANNEL(A.B) ACTION(BACKOUT) \n RESET CHANNEL(A.B) \n START CHANNEL(A.B)");
     assert_arrivals(&pair, &["doubt"]);
 }
+
+#[test]
+fn a_first_batch_in_doubt_is_not_sent_again_to_a_receiver_that_was_defined_again() {
+    let pair = Pair::new();
+    pair.a.script("START CHANNEL(A.B)");
+    pair.a.await_shown(STATUS, "STATUS", "RUNNING");
+    pair.proxy.plan(Way::ToClient, UP_TO_CONFIRMATION, Mishap::Outage);
+    pair.a.put("Q", persistent(), "doubt");
+    pair.b.await_shown(STATUS, "STATUS", "");
+    pair.b.script("DELETE CHANNEL(A.B) \n DEFINE CHANNEL(A.B) CHLTYPE(RCVR)");
+    pair.proxy.mend();
+    pair.a.await_logged("AMQ9526E");
+    assert_eq!(pair.b.depth("Q"), 1);
+}

@@ -7,14 +7,19 @@ use client::{Connection, Get, GetOptions, Message, OpenOptions, Queue};
 use content::{Charset, Transit};
 use libmqm_sys as mq;
 use mqi::{Id, QueueName, Reason, Text};
-use protocol::channel::Terms;
-use protocol::controller::BLOCK_BYTES;
+use protocol::channel::{Answer, Request, Terms};
+use protocol::controller::{BLOCK_BYTES, Token};
+use protocol::ids::Sequence;
+use protocol::link;
 use protocol::message::Envelope;
 
 use super::fault::{Fault, Outcome};
 use super::frame::{BATCH_BYTES_MAX, Hello, Parcel};
 use super::session::Session;
-use super::undeliverable::dispose;
+use super::undeliverable::{bury, dispose};
+
+/// No conversion makes data more than this many times as long.
+const GROWTH_MAX: u64 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Source {
@@ -118,20 +123,24 @@ impl Source {
         let mut room_bytes =
             if batch_bytes == 0 { BATCH_BYTES_MAX } else { batch_bytes.min(BATCH_BYTES_MAX) };
         let mut began = None;
+        let block_bytes =
+            if self.charset.is_some() { GROWTH_MAX * BLOCK_BYTES } else { BLOCK_BYTES };
         while parcels.len() < most && room_bytes > 0 {
             // Several come at once only from one block, so they cannot overshoot the limit.
-            let count = if room_bytes < BLOCK_BYTES { 1 } else { most - parcels.len() };
+            let count = if room_bytes < block_bytes { 1 } else { most - parcels.len() };
             let get = self.get(GetOptions::SYNCPOINT).wait(wait);
             let messages = match session.manager.get_batch(self.queue, &get, count) {
                 Err(error) if error.reason() == Reason::NO_MSG_AVAILABLE => break,
                 result => result?,
             };
             for message in messages {
-                room_bytes = room_bytes.saturating_sub(message.data.len() as u64);
-                match self.unwrap(message, message_bytes) {
-                    Ok(parcel) => parcels.push(parcel),
+                let parcel = match self.unwrap(message, message_bytes) {
+                    Ok(parcel) => parcel,
                     Err(unsendable) => return Ok(Some(unsendable)),
-                }
+                };
+                let bytes = parcel.data().len() as u64 + u64::from(Envelope::PLAIN_BYTES);
+                room_bytes = room_bytes.saturating_sub(bytes);
+                parcels.push(parcel);
             }
             wait = interval.saturating_sub(began.get_or_insert_with(Instant::now).elapsed());
         }
@@ -166,8 +175,13 @@ impl Source {
     /// Moves it to the dead-letter queue, in a unit of work of its own.
     fn set_aside(&self, session: &mut Session, unsendable: Unsendable) -> Outcome {
         let Unsendable(token, parcel, reason) = unsendable;
+        let link::Token { sequence, slot, .. } = zerocopy::transmute!(token);
+        let origin =
+            session.call(&Request::IsRouted(Token { sequence: Sequence(sequence), slot }))?;
         match session.manager.get(self.queue, &self.get(GetOptions::SYNCPOINT).token(token)) {
-            Ok(_) => dispose(session, &parcel, reason)?,
+            Ok(_) if origin == Answer::Routed(true) => dispose(session, &parcel, reason)?,
+            // Nobody has checked that whoever put it may put to its ReplyToQ.
+            Ok(_) => bury(session, &parcel, reason)?,
             // It has expired, or a cluster has sent it another way.
             Err(error) if error.reason() == Reason::NO_MSG_AVAILABLE => {}
             Err(error) => return Err(self.unreadable(error)),

@@ -40,9 +40,7 @@ pub fn put(
 /// Buries or discards it as it asks, and sends any exception report. It fails if that would lose
 /// a message, which then stays on its transmission queue.
 pub fn dispose(session: &mut Session, parcel: &Parcel, reason: Reason) -> Outcome {
-    if parcel.descriptor.report & mq::MQRO_DISCARD_MSG == 0 {
-        bury(session, parcel, reason)?;
-    }
+    bury(session, parcel, reason)?;
     let Some(report) = exception_report(session, parcel, reason) else { return Ok(()) };
     match put(session.manager, &report, PutOptions::NONE)? {
         Some(reason) => dispose(session, &report, reason),
@@ -50,7 +48,11 @@ pub fn dispose(session: &mut Session, parcel: &Parcel, reason: Reason) -> Outcom
     }
 }
 
-fn bury(session: &mut Session, parcel: &Parcel, reason: Reason) -> Outcome {
+/// The same without the report.
+pub fn bury(session: &mut Session, parcel: &Parcel, reason: Reason) -> Outcome {
+    if parcel.descriptor.report & mq::MQRO_DISCARD_MSG != 0 {
+        return Ok(());
+    }
     let (channel, own_name) = (session.terms.channel, session.terms.queue_manager.field());
     let Transit { queue, queue_manager } = parcel.to;
     let problem = format!("a message for {queue:?} at {queue_manager:?} met with {reason}");
@@ -75,7 +77,7 @@ fn bury(session: &mut Session, parcel: &Parcel, reason: Reason) -> Outcome {
             };
             format!("the dead-letter queue {name} refuses it with {reason}")
         }
-        _ => "the queue manager has no DEADQ".to_owned(),
+        _ => "the queue manager has no local DEADQ".to_owned(),
     };
     let is_persistent = parcel.descriptor.persistence == MessageDescriptor::PERSISTENT;
     if is_persistent || !session.terms.may_drop_non_persistent {

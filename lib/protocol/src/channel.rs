@@ -6,6 +6,7 @@ use mqi::{ChannelName, Id, QueueManagerName, QueueName, Text};
 use serde::{Deserialize, Serialize};
 use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout};
 
+use crate::controller::Token;
 use crate::network::{Remote, TlsTerms};
 
 /// Whatever BATCHSZ says, so that a batch goes in doubt and is resolved in one decision.
@@ -56,6 +57,8 @@ messages! {
         /// May this instance go on?
         Pulse,
         DeadLetterQueue,
+        /// Did the queue manager make this message's MQXQH, and so check what it asks for?
+        IsRouted(Token),
         /// Settles any batch in doubt by what the receiver has said.
         Reconcile { partner: Partner, position: Position },
         /// Moves the unit of work's messages into doubt.
@@ -77,6 +80,7 @@ messages! {
         /// Some instance has been told to end.
         Poke,
         Queue(Option<QueueName>),
+        Routed(bool),
         /// The last sequence number.
         Reconciled(u32),
         Doubted { is_durable: bool },

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use mqi::{Id, Reason, Text};
+use mqi::{Id, QueueName, Reason, Text};
 use protocol::controller::DESCRIPTOR_BYTES;
 use protocol::message::{Envelope, Extras};
 
@@ -67,10 +67,7 @@ impl Turn<'_> {
         queue: Text<48>,
         queue_manager: Text<48>,
     ) -> Result<(), Reason> {
-        let name = self.state.manager_queue("DEADQ").ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
-        let own = self.state.manager.as_ref().map(|manager| manager.name);
-        let route = self.resolve(Asker::QueueManager, name, own).map_err(Refusal::reason)?;
-        ensure(route.remote.is_none(), Reason::Q_TYPE_ERROR)?;
+        let (_, route) = self.dead_letter_queue()?;
         let data_bytes = message.body_bytes - DESCRIPTOR_BYTES + Envelope::DEAD_BYTES;
         self.check_puttable(&route, data_bytes, message.persistent)?;
         self.move_to(message, route.queue);
@@ -85,6 +82,16 @@ impl Turn<'_> {
             reserved: 0,
         }));
         Ok(())
+    }
+
+    /// It must be local, or a dead letter could come back to the channel that made it.
+    pub(super) fn dead_letter_queue(&mut self) -> Result<(QueueName, Route), Reason> {
+        let name = self.state.manager_queue("DEADQ").ok_or(Reason::UNKNOWN_OBJECT_NAME)?;
+        let own = self.state.manager.as_ref().map(|manager| manager.name);
+        let route = self.resolve(Asker::QueueManager, name, own).map_err(Refusal::reason)?;
+        let is_transmission = self.state.queues.slab[route.queue].settings.is_transmission;
+        ensure(!is_transmission, Reason::Q_TYPE_ERROR)?;
+        Ok((name, route))
     }
 
     fn move_to(&self, message: &mut Message, queue: Slot) {

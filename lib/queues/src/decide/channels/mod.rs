@@ -28,14 +28,18 @@ impl<'a> Turn<'a> {
         let answer = match request {
             Request::Watch => return self.watch(caller),
             Request::Pulse => self.pulse(self.instance(caller)?.1),
-            Request::DeadLetterQueue => Answer::Queue(self.state.manager_queue("DEADQ")),
+            Request::DeadLetterQueue => Answer::Queue(self.dead_letter_queue().ok().map(|it| it.0)),
+            Request::IsRouted(token) => {
+                let message = self.state.messages.still(token.slot, token.sequence);
+                Answer::Routed(message.is_some_and(|message| message.envelope().is_some()))
+            }
             Request::Reconcile { partner, position } => {
                 self.reconcile(caller, partner, position)?
             }
             Request::Doubt { batch, bytes } => return self.doubt(caller, batch, bytes),
             Request::Resolve { is_committed } => self.hear_outcome(caller, is_committed)?,
             Request::Accept { remote, partner, is_ping } => {
-                self.accept_partner(caller, remote, partner, is_ping)?
+                return self.accept_partner(caller, remote, partner, is_ping);
             }
             Request::Commit { batch, bytes, is_durable } => {
                 return self.commit_batch(caller, (batch, is_durable), bytes);

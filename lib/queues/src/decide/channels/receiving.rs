@@ -2,11 +2,11 @@
 
 use mqi::{ChannelName, Reason, Text};
 use protocol::channel::{Answer, Batch, Partner};
-use protocol::controller::{Again, Operation};
+use protocol::controller::{Again, Operation, Reply};
 use protocol::network::{Applicant, Credentials, Origin, Remote};
 
 use crate::decide::Turn;
-use crate::decide::calls::{Caller, Handled, Refusal, ensure};
+use crate::decide::calls::{Caller, Handled, ensure};
 use crate::slab::Slot;
 use crate::state::channel::{End, Run, Side, Stage, Totals};
 use crate::state::connection::{CallState, Connection, Verdict};
@@ -18,7 +18,7 @@ impl Turn<'_> {
         remote: Remote,
         partner: Partner,
         is_ping: bool,
-    ) -> Result<Answer, Refusal> {
+    ) -> Handled {
         let state = self.state;
         self.check_ending(true)?;
         let is_sound = self.instance(caller).is_err() && partner.id != Text::BLANK;
@@ -31,7 +31,9 @@ impl Turn<'_> {
         let (origin, credentials) = (Origin::Remote(remote), Credentials::None);
         let identity = self.admit(&Applicant { origin, user: String::new(), credentials })?;
         if is_ping {
-            return Ok(Answer::Accepted(terms, Default::default()));
+            let accepted = Answer::Accepted(terms, Default::default());
+            self.answer(caller, Reply::Channel(Box::new(accepted)));
+            return Ok(());
         }
 
         let end = End::new(channel, Side::Receiver).towards(&partner);
@@ -45,14 +47,20 @@ impl Turn<'_> {
         if ledger.position.era == 0 {
             ledger.position.era = self.next_number();
         }
-        let position = ledger.position;
-        self.save_ledger(end, ledger);
+        // A first mark of its own tells this ledger from one that is made in its place.
+        let is_new = ledger.position.durable.id == 0;
+        if is_new {
+            ledger.position.durable.id = self.next_number();
+        }
+        let accepted = Reply::Channel(Box::new(Answer::Accepted(terms, ledger.position)));
+        let saved = self.save_ledger(end, ledger);
         let mut connection = state.connection(caller.slot).clone();
         connection.application.user = identity.user().to_owned();
         self.update_connection(caller, Connection { identity, ..connection });
         let run = Run::new(Stage::Running(caller.slot), self.now.unix_ms);
         self.set_run(end, Run { partner: Some(partner), ..run });
-        Ok(Answer::Accepted(terms, position))
+        self.answer_when_durable(caller, is_new.then_some(saved), accepted);
+        Ok(())
     }
 
     pub(super) fn commit_batch(

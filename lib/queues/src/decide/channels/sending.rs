@@ -65,7 +65,8 @@ impl Turn<'_> {
         let ours = before.resolved(is_committed).position;
         let is_known = is_committed || before.doubt.as_ref().is_none_or(|it| !it.is_durable);
         let reset_to = [ours.reset_to, receiver.reset_to].into_iter().find(|&next| next > 0);
-        if ours.durable != receiver.durable && !(is_known && reset_to.is_some()) {
+        let is_first = ours.durable.count == 0 && receiver.durable.count == 0;
+        if ours.durable != receiver.durable && !(is_known && (is_first || reset_to.is_some())) {
             let cause = mismatch(end.channel, &partner, (ours, receiver), is_known);
             return Ok(Answer::Refused(Ending::Stopped(cause)));
         }
@@ -162,7 +163,9 @@ fn mismatch(
             "The sender is behind: it was restored from an old copy, or its channel was defined \
              again. Messages on its transmission queue may have reached {name} already."
         ),
-        Ordering::Equal => "One end was restored from an old copy, or resolved wrongly.".to_owned(),
+        Ordering::Equal => {
+            "One end was restored from an old copy, defined again, or resolved wrongly.".to_owned()
+        }
     };
     let resolve = format!("RESOLVE CHANNEL({channel}) ACTION(COMMIT or BACKOUT), ");
     format!(
