@@ -153,6 +153,11 @@ fn a_removal_that_is_killed_leaves_each_message_in_one_place() {
     desk.die_at("dump.written", dump);
     desk.0.end("-p").and_then(|()| desk.0.start()).unwrap();
     assert_eq!(desk.browse("Q").len(), 25);
+    let (file, elsewhere) = (desk.dumped(), desk.0.home().join("elsewhere"));
+    fs::rename(&file, &elsewhere).unwrap();
+    std::os::unix::fs::symlink(&elsewhere, &file).unwrap();
+    desk.pairmq(dump).expect(1, &["not your own dump"]);
+    fs::rename(elsewhere, file).unwrap();
     desk.die_at("dump.named", dump);
     desk.pairmq(dump).expect(8, &["An earlier dump moved 45 messages"]);
     assert_eq!(select(&desk.dumped(), "SELECT Data || '' FROM IBM_MQ_MESSAGES"), numbers(45));

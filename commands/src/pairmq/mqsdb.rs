@@ -48,7 +48,7 @@ impl Dump {
             Error::Exists(_) => {
                 Failure::new(Code::Exists, format!("{error}. --overwrite replaces it."))
             }
-            _ => stopped(&error, moved.filter(|_| *remove), "moved"),
+            _ => stopped(&error, moved.filter(|_| *remove), "moved", "The same command"),
         })?;
         say(format!("{verb} {messages} messages from {queue} to {}.", path.display()));
         Ok(())
@@ -68,17 +68,17 @@ impl Load {
                 Code::Exists,
                 format!("{}: {error}. --again loads it from the start.", file.display()),
             ),
-            _ => stopped(&error, moved, "loaded"),
+            _ if *again => stopped(&error, moved, "loaded", "The command without --again"),
+            _ => stopped(&error, moved, "loaded", "The same command"),
         })?;
         say(format!("Loaded {messages} messages from {} on {queue}.", file.display()));
         Ok(())
     }
 }
 
-fn stopped(error: &Error, moved: Option<u64>, verb: &str) -> Failure {
-    let progress = moved.map(|moved| {
-        format!("\n{moved} messages are {verb}. The same command carries on from there.")
-    });
+fn stopped(error: &Error, moved: Option<u64>, verb: &str, sequel: &str) -> Failure {
+    let progress = moved
+        .map(|moved| format!("\n{moved} messages are {verb}. {sequel} carries on from there."));
     Failure::new(Code::Failed, format!("{error}{}", progress.unwrap_or_default()))
 }
 

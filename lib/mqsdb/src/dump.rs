@@ -4,7 +4,7 @@
 //! `.unfinished` if it may hold the only copy of a message.
 
 use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread;
@@ -12,6 +12,7 @@ use std::thread;
 use client::{Connection, Get, GetOptions, Message, Open, OpenOptions, Queue, Reason};
 use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+use nix::unistd::geteuid;
 use process::fault;
 
 use crate::note::{Note, Notebook};
@@ -97,7 +98,9 @@ impl Dump<'_> {
     fn remove_all(&self, source: &mut Source, notebook: &mut Notebook) -> Result<Dumped, Error> {
         let earlier = notebook.note.clone().filter(|note| can_resume(note, source.tell));
         let mut note = match earlier {
-            Some(note) => note,
+            Some(note) => {
+                self.check_own(source.connection, &unfinished(&note.path)).map(|()| note)?
+            }
             None => {
                 let path = self.new_path(source.connection)?;
                 vacant(unfinished(&path))?;
@@ -137,6 +140,20 @@ impl Dump<'_> {
         fault::point("dump.named");
         notebook.commit(source.connection, None)?;
         Ok(Dumped { path: note.path, messages: note.messages })
+    }
+
+    /// Others may write notes, and must not be able to have the messages moved to a file of theirs.
+    fn check_own(&self, connection: &Connection, draft: &Path) -> Result<(), Error> {
+        let file = draft.symlink_metadata().map_err(Error::of_file(draft))?;
+        let start =
+            format!("{}-{}-", connection.queue_manager_name(), self.queue).replace('/', "&");
+        let name = draft.file_name().unwrap_or_default().to_string_lossy();
+        if file.is_file() && file.uid() == geteuid().as_raw() && name.starts_with(&start) {
+            return Ok(());
+        }
+        let cause =
+            "an interrupted dump is noted as using it, but it is not your own dump of this queue";
+        Err(Error::of_file(draft)(cause))
     }
 
     fn name(&self, draft: &Path, path: &Path) -> Result<(), Error> {

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use nix::sys::signal::Signal;
+
 use super::admin::*;
 use crate::fixture::*;
 
@@ -50,6 +52,22 @@ fn a_killed_command_server_answers_once_and_runs_nothing_twice() {
     }
     admin.run(MQCMD_PING_Q_MGR, &[]);
     assert_eq!(manager.count("CURDEPTH"), 0);
+}
+
+#[test]
+fn a_start_that_is_under_way_is_taken_up_by_a_successor() {
+    let manager = local_manager();
+    manager.listen().unwrap();
+    let port = checker::free_port().unwrap();
+    manager.run_mqsc(&format!("DEFINE LISTENER(L) TRPTYPE(TCP) IPADDR('127.0.0.1') PORT({port})"));
+    let mut admin = Admin::new(&manager);
+    admin.run(MQCMD_PING_Q_MGR, &[]);
+    manager.signal("runmqlsr", Role::Single, Signal::SIGSTOP).unwrap();
+    let id = admin.post(MQCMD_START_CHANNEL_LISTENER, &[(MQCACH_LISTENER_NAME, word("L"))]);
+    eventually("the start to begin", || manager.mqsc("DISPLAY LSSTATUS(L)").is_ok());
+    manager.kill("amqpcsea", Role::Single).unwrap();
+    manager.signal("runmqlsr", Role::Single, Signal::SIGCONT).unwrap();
+    assert_eq!(admin.receive(id)[0].reason, 0);
 }
 
 #[test]

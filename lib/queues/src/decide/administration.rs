@@ -14,6 +14,7 @@ use crate::slab::Slot;
 use crate::state::administration::Statistics;
 use crate::state::connection::CallState;
 use crate::state::queue::Queue;
+use crate::state::services::Asker;
 use crate::state::{Change, Record};
 use crate::{SLICE, State};
 
@@ -36,8 +37,23 @@ impl State {
             && self.connection(connection).application.is_worker
     }
 
+    /// What a command that takes time is known by when it comes again.
+    pub(super) fn asker_of(&self, caller: Caller) -> Asker {
+        match self.request_in_hand(caller.slot) {
+            Some(slot) => Asker::Message(slot, self.message(slot).sequence),
+            None => Asker::Call(self.connection(caller.slot).link.connection, caller.sync),
+        }
+    }
+
+    pub(super) fn may_ask_again(&self, asker: Asker) -> bool {
+        match asker {
+            Asker::Call(id, _) => self.connections.by_id.contains_key(&id),
+            Asker::Message(slot, sequence) => self.messages.still(slot, sequence).is_some(),
+        }
+    }
+
     /// The request that a command server is working on.
-    pub(super) fn request_in_hand(&self, connection: Slot) -> Option<Slot> {
+    fn request_in_hand(&self, connection: Slot) -> Option<Slot> {
         let entry = &self.connections.slab[connection];
         let held = entry.unit.messages.first().filter(|_| entry.connection.application.is_worker);
         held.copied().filter(|&slot| self.is_command_queue(self.message(slot).queue))

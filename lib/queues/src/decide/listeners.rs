@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mqsc::{Attributes, ListenerCommand, Namespace, ObjectType, Response, Value};
 use protocol::controller::{Again, Demand, FromController, Worker};
-use protocol::ids::{ConnectionId, ListenerId, ProcessId, SyncId};
+use protocol::ids::{ConnectionId, ListenerId, ProcessId};
 use protocol::listener::{FromListener, LISTENERS_MAX, ToListener};
 
 use super::Turn;
@@ -15,6 +15,7 @@ use crate::State;
 use crate::creation::start_time;
 use crate::state::Change;
 use crate::state::listener::{Asker, Listener, Listeners, Stage};
+use crate::state::services;
 
 /// Long enough for a host's name to be looked up in vain.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -30,7 +31,7 @@ impl Turn<'_> {
         after: Option<&str>,
     ) -> Handled {
         let state = self.state;
-        let request = (state.connection(caller.slot).link.connection, caller.sync);
+        let request = state.asker_of(caller);
         let asked = |it: &Listener| it.asker.is_some_and(|asker| asker.request == request);
         let mut listeners = state.listeners.clone();
         let answered = match (command, listeners.started.iter().position(asked)) {
@@ -45,7 +46,8 @@ impl Turn<'_> {
                 let mut attributes = Attributes::new(ObjectType::Listener);
                 attributes.apply(changes);
                 let listener = self.new_listener(&state.unused_listener_name(), attributes);
-                self.start(&mut listeners, Listener { owner: Some(request.0), ..listener }, request)
+                let owner = Some(state.connection(caller.slot).link.connection);
+                self.start(&mut listeners, Listener { owner, ..listener }, request)
             }
             (ListenerCommand::Stop { name, ignore_state }, None) => {
                 self.stop_named(&mut listeners, name, *ignore_state, request)
@@ -60,7 +62,7 @@ impl Turn<'_> {
         listeners: &mut Listeners,
         name: &str,
         ignore_state: bool,
-        request: (ConnectionId, SyncId),
+        request: services::Asker,
     ) -> Answered {
         match (listeners.named(name), self.state.objects.get(Namespace::Listener, name)) {
             (Some(listener), _) if self.is_changing(listener) => None,
@@ -82,7 +84,7 @@ impl Turn<'_> {
         &self,
         listeners: &mut Listeners,
         listener: Listener,
-        request: (ConnectionId, SyncId),
+        request: services::Asker,
     ) -> Answered {
         listeners.started.retain(|it| !it.is_over() || self.is_awaited(it));
         if listeners.started.len() >= LISTENERS_MAX {
@@ -99,7 +101,7 @@ impl Turn<'_> {
         listeners: &mut Listeners,
         name: &str,
         ignore_state: bool,
-        request: (ConnectionId, SyncId),
+        request: services::Asker,
     ) -> Answered {
         match listeners.started.iter_mut().find(|it| it.name == name && !it.is_over()) {
             Some(listener) if self.is_changing(listener) => None,
@@ -135,14 +137,13 @@ impl Turn<'_> {
         Some(response)
     }
 
-    fn asker(&self, request: (ConnectionId, SyncId)) -> Asker {
+    fn asker(&self, request: services::Asker) -> Asker {
         Asker { request, deadline_us: self.now.after(PATIENCE) }
     }
 
     fn is_awaited(&self, listener: &Listener) -> bool {
         listener.asker.is_some_and(|asker| {
-            asker.deadline_us > self.now.steady_us
-                && self.state.connections.by_id.contains_key(&asker.request.0)
+            asker.deadline_us > self.now.steady_us && self.state.may_ask_again(asker.request)
         })
     }
 

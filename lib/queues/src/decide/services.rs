@@ -15,7 +15,7 @@ use super::paging::Row;
 use crate::State;
 use crate::creation::start_time;
 use crate::state::Change;
-use crate::state::services::{Asker, REQUESTS_MAX, Request, SERVICES_MAX, Services};
+use crate::state::services::{REQUESTS_MAX, Request, SERVICES_MAX, Services};
 
 /// How long a command waits to hear how it went, before it says only that it was accepted.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -45,10 +45,7 @@ impl Turn<'_> {
         (action, name): (ServiceAction, &str),
         ignore_state: bool,
     ) -> Handled {
-        let call = match self.state.request_in_hand(caller.slot) {
-            Some(slot) => Asker::Message(slot, self.state.message(slot).sequence),
-            None => Asker::Call(self.state.connection(caller.slot).link.connection, caller.sync),
-        };
+        let call = self.state.asker_of(caller);
         let mut services = self.state.services.clone();
         let is_own = |request: &&mut Request| request.asker.is_some_and(|(by, _)| by == call);
         let Some(request) = services.requests.iter_mut().find(is_own) else {
@@ -129,13 +126,8 @@ impl Turn<'_> {
     /// Also tells the service manager what is next, or has one started.
     fn save_services(&mut self, mut services: Services) {
         let state = self.state;
-        let is_awaited = |request: &Request| match request.asker {
-            Some((Asker::Call(id, _), _)) => state.connections.by_id.contains_key(&id),
-            Some((Asker::Message(slot, sequence), _)) => {
-                state.messages.still(slot, sequence).is_some()
-            }
-            None => false,
-        };
+        let is_awaited =
+            |request: &Request| request.asker.is_some_and(|it| state.may_ask_again(it.0));
         services.requests.retain(|request| request.outcome.is_none() || is_awaited(request));
         match services.manager {
             Some(manager) => {

@@ -1,7 +1,7 @@
 //! The listeners that have been started in this incarnation. They are few, so they are one entry.
 
 use mqsc::Attributes;
-use protocol::ids::{ConnectionId, ListenerId, ProcessId, SyncId};
+use protocol::ids::{ConnectionId, ListenerId, ProcessId};
 use protocol::listener::{DEFAULT_PORT, Endpoint};
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ pub enum Stage {
 /// The command that is repeated until a start or a stop is over.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Asker {
-    pub request: (ConnectionId, SyncId),
+    pub request: super::services::Asker,
     pub deadline_us: u64,
 }
 
