@@ -2,12 +2,12 @@ PREFIX ?= /usr/local
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
 CFLAGS ?= -O2
-# Cargo's profile. `make install PROFILE=dev` installs a debug build.
+# Cargo's profile. `make install PROFILE=test` installs what `make test` builds.
 PROFILE = release
 export CARGO_TARGET_DIR
 
 EXECUTABLES := $(basename $(notdir $(wildcard bin/*.rs)))
-BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev test,$(PROFILE)),debug,$(PROFILE))
 INCLUDE := $(BUILT)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
@@ -15,9 +15,12 @@ C_CALLS := $(BUILT)/c-calls
 
 .PHONY: build headers demo test simulate bench bare-pair c-calls install interop
 
+# With any other packages than the tests', the dependencies would differ and be built again.
+PACKAGES := $(if $(filter test,$(PROFILE)),--workspace --tests,\
+	-p pairmq -p pairmq-libmqm -p pairmq-libmqmcb -p pairmq-headers)
+
 build:
-	$(CARGO) build --profile $(PROFILE) --locked --lib --bins --example write_headers \
-		-p pairmq -p pairmq-libmqm -p pairmq-libmqmcb -p pairmq-headers
+	$(CARGO) build --profile $(PROFILE) --locked --lib --bins --example write_headers $(PACKAGES)
 
 headers: build
 	rm -rf "$(INCLUDE)"

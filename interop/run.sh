@@ -12,8 +12,8 @@ root=$(mktemp -d)
 trap 'rm -rf "$root"' EXIT
 prefix=$root/prefix
 
-# A debug build shares what `make test` has compiled.
-"${MAKE:-make}" install PROFILE=dev PREFIX="$prefix" DESTDIR=
+# This shares what `make test` has compiled.
+"${MAKE:-make}" install PROFILE=test PREFIX="$prefix" DESTDIR=
 
 MQ_FILE_PATH=$prefix pip_install --no-cache-dir --no-build-isolation --no-binary pymqi \
   --target "$root/python" pymqi==1.12.13
@@ -30,6 +30,6 @@ if [[ -z $only ]]; then
   # Cargo never looks for changes in a git checkout, so in a used build folder it would link old
   # code. A new folder is quick when nothing is optimised.
   "${CARGO:-cargo}" install --git "file://$PWD" --locked --debug --root "$root/cargo" \
-    --target-dir "$root/build" --config profile.dev.opt-level=0 --config profile.dev.debug=false
+    --target-dir "$root/build"
   PATH=$root/cargo/bin:$PATH interop/commands.sh
 fi
