@@ -30,7 +30,7 @@ impl Saved {
         let object_type = match Vec::from_iter(types)[..] {
             [only] => only,
             ref types => {
-                *types.iter().find(|it| items.iter().any(|item| names_type(item, **it)))?
+                *types.iter().find(|it| items.iter().any(|item| names_type(item, it)))?
             }
         };
         let mut attributes = Attributes::new(*object_type);
