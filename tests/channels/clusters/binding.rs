@@ -39,6 +39,7 @@ fn defbind_decides_unless_the_open_does() {
     assert_eq!(BTreeSet::from_iter(&firsts).len(), 3);
     cluster.spread("Q", NOT_FIXED, 1);
     assert_eq!([interleaved(2), interleaved(3)], [firsts.clone(), firsts]);
+    assert_eq!(putter.put_in_group(4, 2, 2), putter.put_in_group(4, 1, 2));
 }
 
 #[test]

@@ -91,7 +91,8 @@ impl Repository {
         if was == Standing::Full && self.standing(cluster) != was {
             self.announcements.insert(key);
         }
-        if refreshes {
+        // A full repository answers for the cluster meanwhile, so it must not forget.
+        if refreshes && !wanted.is_full {
             self.forget_where(|it, Fact { key, .. }| {
                 (key.cluster == cluster && key.member != it.me)
                     && (key.kind == Kind::Queue || (key.kind == Kind::Member && forgets_members))

@@ -61,6 +61,7 @@ pub struct BoundGroup {
     pub queue: Name,
     /// None for the local instance.
     pub remote: Option<Arc<Destination>>,
+    pub has_begun: bool,
     pub has_ended: bool,
 }
 

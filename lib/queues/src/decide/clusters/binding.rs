@@ -54,7 +54,7 @@ impl Turn<'_> {
         let state = self.state;
         let Some((choice, group)) = unbound_group(put, &route) else { return route };
         let groups = state.clusters.callers.get(&caller.slot).into_iter().flat_map(|it| &it.groups);
-        let is_next_use = |it: &BoundGroup| it.has_ended && (group.number, group.offset) == (1, 0);
+        let is_next_use = |it: &BoundGroup| it.has_begun && it.has_ended && is_first(group);
         let bound = groups.into_iter().find(|it| it.is(choice, group) && !is_next_use(it));
         let Some(BoundGroup { remote, .. }) = bound else { return route };
         let queue = match remote {
@@ -73,7 +73,10 @@ impl Turn<'_> {
         let Some((choice, group)) = unbound_group(put, route) else { return };
         let has_ended = group.ends_group() && group.ends_message();
         let mut notes = self.state.caller_notes(caller);
+        let has_begun =
+            is_first(group) || notes.groups.iter().any(|it| it.is(choice, group) && it.has_begun);
         let bound = BoundGroup {
+            has_begun,
             id: group.id,
             queue: choice.name,
             remote: route.remote.clone(),
@@ -83,13 +86,19 @@ impl Turn<'_> {
             return;
         }
         // An ended group is kept too, since its last put may be backed out and made again.
-        notes.groups.retain(|it| !(it.is(choice, group) || (has_ended && it.has_ended)));
+        let are_settled = has_ended && !self.has_unit(caller);
+        let is_over = |it: &BoundGroup| are_settled && it.has_begun && it.has_ended;
+        notes.groups.retain(|it| !(it.is(choice, group) || is_over(it)));
         if notes.groups.len() == GROUPS_MAX {
             notes.groups.remove(notes.groups.iter().position(|it| it.has_ended).unwrap_or(0));
         }
         notes.groups.push(bound);
         self.record_cluster(ClusterChange::Caller(caller.slot, Box::new(notes)));
     }
+}
+
+fn is_first(group: &Group) -> bool {
+    (group.number, group.offset) == (1, 0)
 }
 
 fn unbound_group<'p>(put: &'p Put, route: &Route) -> Option<(Choice, &'p Group)> {

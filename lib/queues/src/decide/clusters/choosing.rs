@@ -87,7 +87,12 @@ impl Turn<'_> {
             return Ok(destination.map(|it| self.state.by_cluster(it)).transpose()?);
         }
         let options = self.options(Sought::Alias(name), None);
-        self.await_answer(asker, name, !options.candidates.is_empty())?;
+        match self.await_answer(asker, name, !options.candidates.is_empty()) {
+            Err(Refusal::Fail(_)) if self.state.manager_queue("DEFXMITQ").is_some() => {
+                return Ok(None);
+            }
+            awaited => awaited?,
+        }
         self.choose_among(asker, (queue, Sought::Alias(name)), &options, None)
     }
 

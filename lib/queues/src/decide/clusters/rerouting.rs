@@ -151,6 +151,10 @@ impl Turn<'_> {
             _ => None,
         };
         let mut candidates = self.options(lane.sought, local).candidates;
+        if !lane.moves_groups_whole() {
+            // Whatever other traffic does, each slice of fixed messages takes the same route.
+            candidates.iter_mut().for_each(|it| it.usage = Default::default());
+        }
         // Each choice looks at every candidate, so many of those make for a shorter slice.
         let cost = candidates.len().div_ceil(8).max(1);
         let (mut work, mut moved_here, mut next) = (0, 0, None);
