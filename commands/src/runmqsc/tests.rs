@@ -60,13 +60,13 @@ All valid MQSC commands were processed.
 
 #[test]
 fn bad_commands_name_their_line_and_the_script_goes_on() {
-    let script = b"\nalter ql(a) +\n put(no)\nclear ql(missing)\nstart chl(c)\nclear ql(a)";
+    let script = b"\nalter ql(a) +\n put(no)\nclear ql(missing)\narchive log\nclear ql(a)";
     let report = "     1 : alter ql(a) put(no)
 AMQ8405I: Syntax error detected: PUT(NO) is not valid: use ENABLED or DISABLED. (line 2)
      2 : clear ql(missing)
 AMQ8147E: IBM MQ object MISSING not found. (line 4)
-     3 : start chl(c)
-AMQ8101S: Command refused: START CHANNEL is not supported. (line 5)
+     3 : archive log
+AMQ8101S: Command refused: ARCHIVE LOG is not supported. (line 5)
      4 : clear ql(a)
 AMQ8022I: IBM MQ queue cleared. [A]
 4 MQSC commands read.

@@ -29,9 +29,7 @@ impl Saved {
         let types = ObjectType::EVERY.iter().filter(|it| namespaces.contains(&it.namespace()));
         let object_type = match Vec::from_iter(types)[..] {
             [only] => only,
-            ref types => {
-                *types.iter().find(|it| items.iter().any(|item| names_type(item, it)))?
-            }
+            ref types => *types.iter().find(|it| items.iter().any(|item| names_type(item, it)))?,
         };
         let mut attributes = Attributes::new(*object_type);
         for item in items {
