@@ -43,6 +43,43 @@ fn defbind_decides_unless_the_open_does() {
 }
 
 #[test]
+fn a_gateway_keeps_a_group_together_although_its_receiver_ends() {
+    let cluster = Cluster::serving(3, "DEFBIND(NOTFIXED)");
+    cluster
+        .app()
+        .script("DEFINE QREMOTE(ANY) RNAME('') RQMNAME('')\nDEFINE CHANNEL(IN) CHLTYPE(RCVR)");
+    let outside = Node::start(
+        "OUTSIDE",
+        &format!(
+            "DEFINE QLOCAL(ANY) USAGE(XMITQ)\nDEFINE QREMOTE(Q) RNAME(Q) RQMNAME(ANY)\n\
+             DEFINE CHANNEL(IN) CHLTYPE(SDR) XMITQ(ANY) CONNAME('127.0.0.1({})')",
+            cluster.ports[2]
+        ),
+    );
+    let mut connection = outside.connect().unwrap();
+    let queue = connection.open("Q", OpenOptions::OUTPUT).unwrap();
+    let mut putter = Putter { connection, queue };
+    let arrived = |count| {
+        let depths = || Some([0, 1].map(|host| cluster[host].depth("Q")));
+        wait_until("the part", || depths().filter(|it| it[0] + it[1] == count)).unwrap()
+    };
+    putter.put_in_group(1, 1, 2);
+    let first = arrived(1);
+
+    outside.script("STOP CHANNEL(IN)");
+    cluster.wait_for(2, "DISPLAY CHSTATUS(IN)", "STATUS(RUNNING)", 0);
+    // So that the next receiver does not get the last one's slot.
+    let _others = [(); 4].map(|()| cluster.app().connect().unwrap());
+    wait_until("the stop", || {
+        outside.ask("DISPLAY CHSTATUS(IN)").contains("STOPPED").then_some(())
+    })
+    .unwrap();
+    outside.script("START CHANNEL(IN)");
+    putter.put_in_group(1, 2, 2);
+    assert_eq!(arrived(2), first.map(|depth| depth * 2));
+}
+
+#[test]
 fn bind_on_open_avoids_a_member_that_is_down_and_then_sticks() {
     let cluster = Cluster::serving(4, "");
     cluster.wait_for_status(2, "INACTIVE");

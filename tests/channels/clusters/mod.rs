@@ -48,10 +48,7 @@ impl Cluster {
     pub fn recreate(&mut self, index: usize) {
         // A batch that is in doubt with the old one would stop its channel.
         (0..self.members.len()).for_each(|member| self.wait_for_queued(member, 0));
-        let qmid = |member: &Node| member.shown("DISPLAY QMGR QMID", "QMID");
-        let old = qmid(&self[index]);
-        let differs = || Some(create(index)).filter(|new| qmid(new) != old);
-        self.members[index] = wait_until("the QMID's second to pass", differs).unwrap();
+        self.members[index] = create(index);
         self.ports[index] = self[index].listen().unwrap();
         self.join(index);
     }

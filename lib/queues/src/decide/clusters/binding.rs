@@ -10,6 +10,7 @@ use crate::State;
 use crate::decide::Turn;
 use crate::decide::calls::{Caller, Refusal};
 use crate::decide::routing::Asker;
+use crate::slab::Slot;
 use crate::state::cluster::{BoundGroup, ClusterChange};
 use crate::state::handle::Handle;
 use crate::state::route::{Choice, Route};
@@ -18,10 +19,17 @@ pub(super) const BINDINGS: OpenOptions = OpenOptions(
     OpenOptions::BIND_ON_OPEN.0 | OpenOptions::BIND_NOT_FIXED.0 | OpenOptions::BIND_ON_GROUP.0,
 );
 
-/// The groups that one connection can be putting at a time.
-const GROUPS_MAX: usize = 32;
+/// The groups that one connection, or all receivers together, can be putting at a time.
+const GROUPS_MAX: usize = 64;
+/// No connection has this slot.
+const RECEIVERS: Slot = Slot::MAX;
 
 impl State {
+    /// Whose notes hold a caller's groups. A receiver's outlast it, since its successor gets the
+    /// rest of them.
+    fn group_keeper(&self, caller: Caller) -> Slot {
+        if self.inbound_channel(caller.slot).is_some() { RECEIVERS } else { caller.slot }
+    }
     /// An open's options, with the DEFBIND of the local object that it names, if it has no binding
     /// of its own. Without such an object the chosen instance decides.
     pub(in crate::decide) fn with_binding(&self, open: &Open) -> OpenOptions {
@@ -53,7 +61,12 @@ impl Turn<'_> {
     pub(in crate::decide) fn follow_group(&self, caller: Caller, put: &Put, route: Route) -> Route {
         let state = self.state;
         let Some((choice, group)) = unbound_group(put, &route) else { return route };
-        let groups = state.clusters.callers.get(&caller.slot).into_iter().flat_map(|it| &it.groups);
+        let groups = state
+            .clusters
+            .callers
+            .get(&state.group_keeper(caller))
+            .into_iter()
+            .flat_map(|it| &it.groups);
         let is_next_use = |it: &BoundGroup| it.has_begun && it.has_ended && is_first(group);
         let bound = groups.into_iter().find(|it| it.is(choice, group) && !is_next_use(it));
         let Some(BoundGroup { remote, .. }) = bound else { return route };
@@ -72,7 +85,8 @@ impl Turn<'_> {
         self.take_turn(route);
         let Some((choice, group)) = unbound_group(put, route) else { return };
         let has_ended = group.ends_group() && group.ends_message();
-        let mut notes = self.state.caller_notes(caller);
+        let keeper = self.state.group_keeper(caller);
+        let mut notes = self.state.clusters.callers.get(&keeper).cloned().unwrap_or_default();
         let has_begun =
             is_first(group) || notes.groups.iter().any(|it| it.is(choice, group) && it.has_begun);
         let bound = BoundGroup {
@@ -86,14 +100,14 @@ impl Turn<'_> {
             return;
         }
         // An ended group is kept too, since its last put may be backed out and made again.
-        let are_settled = has_ended && !self.has_unit(caller);
+        let are_settled = has_ended && keeper != RECEIVERS && !self.has_unit(caller);
         let is_over = |it: &BoundGroup| are_settled && it.has_begun && it.has_ended;
         notes.groups.retain(|it| !(it.is(choice, group) || is_over(it)));
         if notes.groups.len() == GROUPS_MAX {
             notes.groups.remove(notes.groups.iter().position(|it| it.has_ended).unwrap_or(0));
         }
         notes.groups.push(bound);
-        self.record_cluster(ClusterChange::Caller(caller.slot, Box::new(notes)));
+        self.record_cluster(ClusterChange::Caller(keeper, Box::new(notes)));
     }
 }
 
