@@ -94,10 +94,11 @@ impl Agent {
             // A TCP link has no ring to show that a request is there.
             let watches_sockets = self.links.iter().any(Link::awaits_socket);
             let mut finds_work = || {
-                if watches_sockets {
-                    self.look_at_sockets(Duration::ZERO, &mut ready);
-                }
                 self.has_work()
+                    || watches_sockets && {
+                        self.look_at_sockets(Duration::ZERO, &mut ready);
+                        self.has_work()
+                    }
             };
             if !(was_busy && yielder.poll(&mut finds_work)) {
                 self.sleep(&mut ready);

@@ -34,6 +34,8 @@ pub struct Tcp {
     pub wire: Wire,
     may_read: bool,
     may_write: bool,
+    /// Something may have come since the call in hand did. Most calls are over before that.
+    is_skim_due: bool,
     /// The start of the next frame, read while the last is being answered.
     ahead: Vec<u8>,
     /// Zero is none.
@@ -49,6 +51,7 @@ impl Carrier {
             wire,
             may_read: true,
             may_write: true,
+            is_skim_due: false,
             ahead: Vec::new(),
             heartbeat: Duration::ZERO,
             last_heard: now,
@@ -71,7 +74,7 @@ impl Carrier {
     pub fn wake(&mut self) -> bool {
         match self {
             Self::Shared(duplex) => return duplex.take_wake_up(),
-            Self::Tcp(tcp) => (tcp.may_read, tcp.may_write) = (true, true),
+            Self::Tcp(tcp) => (tcp.may_read, tcp.may_write, tcp.is_skim_due) = (true, true, true),
         }
         true
     }
@@ -103,7 +106,7 @@ impl Carrier {
     }
 
     pub fn can_skim(&self) -> bool {
-        matches!(self, Self::Tcp(tcp) if tcp.may_read && tcp.ahead.len() < Header::BYTES)
+        matches!(self, Self::Tcp(tcp) if tcp.is_skim_due && tcp.may_read && tcp.ahead.len() < Header::BYTES)
     }
 
     /// Between frames: reads past heartbeats, so that a waiting client's end or silence is seen.
@@ -127,6 +130,7 @@ impl Carrier {
         match self {
             Self::Shared(duplex) => duplex.read(into, most).map_err(|_| Fault::Rubbish),
             Self::Tcp(tcp) => {
+                tcp.is_skim_due = false;
                 let early = most.min(tcp.ahead.len());
                 into.extend(tcp.ahead.drain(..early));
                 Ok(early + tcp.receive(into, most - early)?)
@@ -172,6 +176,8 @@ impl Tcp {
 
     /// Whether a heartbeat is due. `is_listening` is false while the agent is what holds things up.
     pub fn check_pulse(&mut self, now: Instant, is_listening: bool) -> Result<bool, Fault> {
+        // The client's end may have come in with its last call.
+        self.is_skim_due = true;
         if self.heartbeat.is_zero() {
             return Ok(false);
         }
