@@ -5,6 +5,8 @@ CFLAGS ?= -O2
 # Cargo's profile. `make install PROFILE=test` installs what `make test` builds.
 PROFILE = release
 export CARGO_TARGET_DIR
+# These are for our own C. Cargo would build its dependencies' again with them.
+unexport CFLAGS
 
 EXECUTABLES := $(basename $(notdir $(wildcard bin/*.rs)))
 BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev test,$(PROFILE)),debug,$(PROFILE))
