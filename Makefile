@@ -31,11 +31,11 @@ headers: build
 demo: build
 	@"$(BUILT)/pairmq" demo
 
-# The MQI's tests run a second time, with their applications connected over TCP.
+# The MQI's tests run a second time, with their applications connected over TCP, which has no lifeline.
 test:
 	$(CARGO) test --workspace --locked
 	PAIRMQ_TEST_BINDING=client $(CARGO) test --workspace --locked --test queues --test callbacks
-	PAIRMQ_TEST_BINDING=client $(CARGO) test --workspace --locked --test nonstop -- signals::
+	PAIRMQ_TEST_BINDING=client $(CARGO) test --workspace --locked --test nonstop -- signals:: --skip lifeline
 
 # SEEDS is a count or a range such as 500..600. `make simulate SEED=7` replays one with its trace.
 simulate:
