@@ -8,7 +8,7 @@ mod server;
 
 use std::iter;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ipc::{Held, socket};
 use process::{BEAT, CacheArena, Failure, Member, Notice, Report, fault};
@@ -45,7 +45,7 @@ fn begin(mut member: Member) -> Result<(), Failure> {
             _ => {}
         }
     }
-    server::serve(member, id, &arena, serving)
+    server::serve(member, id, &arena, serving, None)
 }
 
 fn back_up(mut member: Member, id: ArenaId, arena: &CacheArena) -> Result<(), Failure> {
@@ -66,8 +66,9 @@ fn back_up(mut member: Member, id: ArenaId, arena: &CacheArena) -> Result<(), Fa
             break serving;
         }
     };
+    let took_over = Instant::now();
     tracing::info!("the backup cache manager took over, with every message");
-    server::serve(member, id, arena, serving)
+    server::serve(member, id, arena, serving, Some(took_over))
 }
 
 fn is_told_to_stop(member: &mut Member) -> bool {

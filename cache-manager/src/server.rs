@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Instant;
 
 use ipc::{Held, Region, clock};
 use process::{BEAT, CacheArena, Failure, Member, Port, Report, fault};
@@ -13,6 +14,7 @@ pub fn serve(
     id: ArenaId,
     arena: &CacheArena,
     _serving: Held,
+    took_over: Option<Instant>,
 ) -> Result<(), Failure> {
     let (mut port, heartbeat) = (Port::attach(&member), member.heartbeat());
     port.send(&ToController::CacheUp {
@@ -22,6 +24,9 @@ pub fn serve(
         since_us: clock::monotonic_us(),
     });
     port.flush();
+    if let Some(took_over) = took_over {
+        member.report(Report::TookOver(took_over.elapsed()));
+    }
     member.report(Report::Serving);
     member.report(Report::Ready);
     while !crate::is_told_to_stop(&mut member) {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use ipc::Yielder;
 use pair::Primary;
 use process::board::Milestone;
+use process::calendar::Calendar;
 use process::{Allowance, BEAT, Board, Failure, Heartbeat, Report, fault};
 use protocol::controller::{Call, Leftover, ToController};
 use protocol::ids::{ConnectionId, ProcessId, SyncId};
@@ -28,6 +29,7 @@ pub struct Controller {
     ties: Ties,
     board: Board,
     heartbeat: Heartbeat,
+    calendar: Calendar,
     courier: Courier,
     decision: Decision,
     denials: Allowance,
@@ -40,6 +42,7 @@ impl Controller {
             primary,
             board: ties.member.board().clone(),
             heartbeat: ties.member.heartbeat(),
+            calendar: ties.member.board().calendar(),
             ties,
             courier: Courier::default(),
             decision: Decision::default(),
@@ -53,6 +56,7 @@ impl Controller {
         let (mut ports, mut yielder) = (Vec::new(), Yielder::new());
         loop {
             self.now = now();
+            self.calendar.note(self.now.steady_us, self.primary.state().0.counter());
             self.ties.switchboard.take_ready(&mut ports);
             for &port in &ports {
                 self.serve_port(port);
@@ -87,6 +91,7 @@ impl Controller {
 
     /// Raising the epoch makes everyone send again what is unanswered.
     fn take_office(&mut self) {
+        let began = Instant::now();
         if let Some([high, low, sync]) = self.primary.poison() {
             self.step(Input::Poison(ConnectionId([high, low]), SyncId(sync)), None);
         }
@@ -95,6 +100,7 @@ impl Controller {
         self.ties.switchboard.ring_all();
         self.ties.member.report(Report::Ready);
         if let Some(takeover) = self.primary.takeover() {
+            self.ties.member.report(Report::TookOver(takeover.duration + began.elapsed()));
             tracing::info!(
                 "the backup controller took over in {:.3} ms, as epoch {}",
                 takeover.duration.as_secs_f64() * 1000.0,

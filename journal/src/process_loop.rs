@@ -37,6 +37,8 @@ fn serve(mut member: Member) -> Result<(), Failure> {
     let arena =
         member.take_journal_arena().ok_or(Failure::Transient("no arena was set up".into()))?;
     let mut service = Service::new(open(&member)?, Region::open(arena)?)?;
+    let figures = member.board().journal_figures();
+    service.figures = Some(figures.clone());
     let mut port = Port::attach(&member);
     member.report(Report::Ready);
     let mut last_job = monotonic();
@@ -55,6 +57,8 @@ fn serve(mut member: Member) -> Result<(), Failure> {
             service.maintain()?;
             send_replies(&mut service, &mut port);
         }
+
+        figures.set_sizes(service.store().live_bytes(), service.store().disk_bytes());
 
         let upkeep = service.store().wants_maintenance().then_some(last_job + QUIET);
         let deadline = service.next_deadline().into_iter().chain(upkeep).min();

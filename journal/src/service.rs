@@ -1,8 +1,9 @@
 //! The controller's jobs, done on a store. Time is an argument, and replies are returned.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ipc::Region;
+use process::journal_figures::JournalFigures;
 use protocol::controller::{Extent, Job, Lane, Operation, Space, ToController};
 use protocol::ids::{JobNumber, Sequence};
 use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key, Kind};
@@ -49,6 +50,8 @@ pub struct Service<D> {
     synced: JobNumber,
     full_until: Option<Duration>,
     reported: Option<(JobNumber, Space)>,
+    /// Where the times of its syncs go, if anywhere.
+    pub figures: Option<JournalFigures>,
     /// For the controller, in order.
     pub replies: Vec<ToController>,
 }
@@ -70,6 +73,7 @@ impl<D: Disk> Service<D> {
             synced,
             full_until: None,
             reported: None,
+            figures: None,
         };
         service.report();
         Ok(service)
@@ -145,7 +149,11 @@ impl<D: Disk> Service<D> {
     fn write(&mut self) -> Result<()> {
         self.batch.put(LAST_WRITE, &self.last_write.0.to_le_bytes());
         process::fault::point("journal.writing");
+        let timing = self.figures.as_ref().map(|figures| (figures, Instant::now()));
         self.store.write(&mut self.batch)?;
+        if let Some((figures, began)) = timing {
+            figures.count_sync(began.elapsed());
+        }
         process::fault::point("journal.written");
         self.batch.clear();
         (self.due, self.synced) = (None, self.last_write);

@@ -27,7 +27,8 @@ struct Manager {
 }
 
 pub fn serve(pair: Pair, mut primary: Primary<Timers>, member: Member) -> Result<(), Failure> {
-    if primary.takeover().is_some() {
+    if let Some(takeover) = primary.takeover() {
+        member.report(Report::TookOver(takeover.duration));
         tracing::info!("the backup signal manager took over, with every timer");
     } else {
         primary.checkpoint([Record::Generation(member.id().launch)]);

@@ -6,6 +6,7 @@ use std::{fs, io};
 use ipc::scheduling;
 use process::{Step, frozen};
 use protocol::home::Folder;
+use settings::Overrides;
 
 pub struct Frozen {
     pub region: OwnedFd,
@@ -14,8 +15,8 @@ pub struct Frozen {
 }
 
 /// It also confines this thread to the allowed CPUs, and so all that is started after it.
-pub fn freeze(folder: &Folder) -> io::Result<Frozen> {
-    let read = || settings::freeze(folder).map_err(io::Error::other);
+pub fn freeze(folder: &Folder, overrides: Overrides) -> io::Result<Frozen> {
+    let read = || settings::freeze(folder, overrides).map_err(io::Error::other);
     let mut text = read()?;
     // An edit between the reading and the marking would make the two differ.
     let marked = loop {

@@ -17,7 +17,9 @@
 //!      │ the cause of failure, in UTF-8               │
 //! 4096 ├──────────────────────────────────────────────┤
 //!      │ a slot for each of the two seats             │
-//! 8192 └──────────────────────────────────────────────┘
+//! 8192 ├──────────────────────────────────────────────┤
+//!      │ the takeovers                                │
+//!      └──────────────────────────────────────────────┘
 //! ```
 
 use std::io;
@@ -29,10 +31,10 @@ use process::Step;
 use process::run_state::RunState;
 use process::slot::Slot;
 use protocol::operator::EndMode;
-use protocol::settings::INSTANCES_MAX;
 use serde::{Deserialize, Serialize};
 
-use crate::table::{Kind, Service};
+use crate::table::Service;
+use crate::takeovers::Takeovers;
 
 const LOCK: usize = 0;
 const LIFELINES: usize = 64;
@@ -46,7 +48,9 @@ const WELCOMED: usize = 96;
 const CHILD_RESTARTS: usize = 104;
 const CAUSE: usize = 2048;
 const SEATS: usize = 4096;
-const BYTES: usize = SEATS + 2 * Slot::BYTES;
+const TAKEOVERS: usize = SEATS + 2 * Slot::BYTES;
+const BYTES: usize = TAKEOVERS + Takeovers::BYTES;
+const _: () = assert!(CHILD_RESTARTS + Service::INDEXES * size_of::<u32>() <= CAUSE);
 
 /// A supervisor keeps its seat when it becomes the primary, and its new backup gets the other.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -84,6 +88,10 @@ impl Ledger {
 
     pub fn slot(&self, seat: Seat) -> Slot {
         Slot::at(&self.0, SEATS + seat as usize * Slot::BYTES)
+    }
+
+    pub fn takeovers(&self) -> Takeovers<'_> {
+        Takeovers::at(&self.0, TAKEOVERS)
     }
 
     pub fn next_lifeline(&self) -> u64 {
@@ -184,14 +192,7 @@ impl AsFd for Ledger {
 }
 
 fn restarts_offset(service: Option<Service>) -> usize {
-    let Some(Service { kind, instance }) = service else { return SUPERVISOR_RESTARTS };
-    // The workers have no instances, and share one row.
-    let (row, column) = match kind {
-        Kind::Worker(worker) => (Kind::LISTENER.row(), worker as usize),
-        _ => (kind.row(), usize::from(instance)),
-    };
-    let index = row * (INSTANCES_MAX + 1) + column;
-    CHILD_RESTARTS + index * size_of::<u32>()
+    service.map_or(SUPERVISOR_RESTARTS, |it| CHILD_RESTARTS + it.index() * size_of::<u32>())
 }
 
 #[cfg(test)]

@@ -31,11 +31,12 @@ mod scribe;
 mod state;
 mod strangers;
 mod table;
+mod takeovers;
 
 use std::env;
 use std::process::ExitCode;
 
-/// `amqcchsv QMGR`. It returns when every process of the queue manager has ended.
+/// `amqcchsv QMGR [OPTIONS]`. It returns when every process of the queue manager has ended.
 pub fn main() -> ExitCode {
     if env::var_os(launch::SUPERVISOR_VARIABLE).is_some()
         && let Some(feed) = process::control::inherited()

@@ -26,6 +26,7 @@ use process::run_state::{RunLock, RunState};
 use process::{Step, control};
 use protocol::home::Home;
 use protocol::operator::EndMode;
+use settings::Overrides;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use tracing::{error, info, warn};
 
@@ -61,7 +62,7 @@ pub fn main() -> ExitCode {
 }
 
 fn start() -> Result<(), Refusal> {
-    let (name, home) = (named_queue_manager()?, Home::from_environment()?);
+    let ((name, overrides), home) = (arguments()?, Home::from_environment()?);
     let folder = home.folder(name);
     let must_exist = || {
         let problem = format!("there is no queue manager {name} in {}", home.path().display());
@@ -77,7 +78,7 @@ fn start() -> Result<(), Refusal> {
     limits::raise();
     prctl::set_child_subreaper(true).step("become a subreaper")?;
     let executable = env::current_exe().step("find this executable")?;
-    let frozen = freezing::freeze(&folder);
+    let frozen = freezing::freeze(&folder, overrides);
     let scribe = Scribe::start(&folder)?;
     info!("queue manager {name} is starting (PairMQ {})", env!("CARGO_PKG_VERSION"));
     let frozen = frozen.inspect_err(|cause| {
@@ -105,18 +106,27 @@ fn start() -> Result<(), Refusal> {
     cause.map_or(Ok(()), |cause| Err(Refusal(EXIT_UNEXPECTED, format!("{name} ended: {cause}"))))
 }
 
-fn named_queue_manager() -> Result<QueueManagerName, Refusal> {
-    let arguments: Vec<_> = env::args_os().skip(1).collect();
-    match arguments.as_slice() {
-        [name] if !name.as_encoded_bytes().starts_with(b"-") => {
-            let name = name.to_string_lossy();
-            name.parse().map_err(|error| Refusal(EXIT_INVALID_NAME, format!("{name:?}: {error}")))
-        }
-        _ => {
-            let usage = "usage: amqcchsv QMGR\nRuns a queue manager in the foreground.";
-            Err(Refusal(EXIT_INVALID_COMMAND_LINE, usage.into()))
-        }
+fn arguments() -> Result<(QueueManagerName, Overrides), Refusal> {
+    let misuse = || {
+        let usage = "usage: amqcchsv QMGR [--web ADDR:PORT] [--metrics ADDR:PORT]\n\
+                     Runs a queue manager in the foreground.";
+        Refusal(EXIT_INVALID_COMMAND_LINE, usage.into())
+    };
+    let mut words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let name = words.next().filter(|name| !name.starts_with('-')).ok_or_else(misuse)?;
+    let mut overrides = Overrides::default();
+    while let Some(option) = words.next() {
+        let address = match option.as_str() {
+            "--web" => &mut overrides.web,
+            "--metrics" => &mut overrides.metrics,
+            _ => return Err(misuse()),
+        };
+        let given = settings::parse_address(&words.next().ok_or_else(misuse)?);
+        let refusal = |remedy| Refusal(EXIT_INVALID_COMMAND_LINE, format!("{option}: {remedy}"));
+        *address = Some(given.map_err(refusal)?);
     }
+    let invalid = |error| Refusal(EXIT_INVALID_NAME, format!("{name:?}: {error}"));
+    Ok((name.parse().map_err(invalid)?, overrides))
 }
 
 struct Signals {

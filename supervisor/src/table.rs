@@ -1,7 +1,7 @@
 //! The children, as data.
 
 use protocol::controller::{Demand, Worker};
-use protocol::settings::{Placement, Settings};
+use protocol::settings::{INSTANCES_MAX, Placement, Settings};
 use serde::{Deserialize, Serialize};
 
 pub const SUPERVISOR_EXECUTABLE: &str = "amqcchsv";
@@ -44,6 +44,7 @@ const TABLE: &[(Kind, &str, Needs)] = &[
     (Kind::Worker(Worker::Repository), "amqrrmfa", Needs::Nothing),
     (Kind::Worker(Worker::Services), "amqzmgr0", Needs::Nothing),
     (Kind::Worker(Worker::Commands), "amqpcsea", Needs::Nothing),
+    (Kind::WEB, "amqweb", Needs::Nothing),
 ];
 
 /// One instance of a kind. Named instances count from 1, and a kind without any has instance 0.
@@ -80,6 +81,7 @@ pub struct Terms<'a> {
 
 impl Kind {
     pub const LISTENER: Self = Self::Worker(Worker::Listener);
+    pub const WEB: Self = Self::Worker(Worker::Web);
 
     /// Its place in the table.
     pub fn row(self) -> usize {
@@ -101,6 +103,13 @@ impl Kind {
 }
 
 impl Service {
+    pub const INDEXES: usize = TABLE.len() * (INSTANCES_MAX + 1);
+
+    /// A number below [`Self::INDEXES`] that no other service has.
+    pub fn index(self) -> usize {
+        self.kind.row() * (INSTANCES_MAX + 1) + usize::from(self.instance)
+    }
+
     /// Only the config manager runs while there are no settings.
     pub fn terms(self, settings: Option<&Settings>) -> Terms<'_> {
         let Some(settings) = settings else { return Terms::default() };
@@ -131,6 +140,7 @@ impl Service {
         match (self.kind, self.instance) {
             (Kind::CacheManager, number @ 2..) => Some(Demand::Cache(number)),
             (Kind::SignalManager, number @ 2..) => Some(Demand::SignalManager(number)),
+            (Kind::WEB, _) => None,
             (Kind::Worker(worker), _) => Some(Demand::Worker(worker)),
             _ => None,
         }
@@ -151,6 +161,7 @@ pub fn posts(settings: Option<&Settings>) -> Vec<Post> {
         let (first, count) = match (kind, settings) {
             (Kind::ConfigManager, _) => (0, 1),
             (Kind::Agent, _) | (_, None) => (0, 0),
+            (Kind::WEB, Some(settings)) => (0, usize::from(settings.web.is_wanted())),
             (Kind::CacheManager, Some(settings)) => (1, settings.caches.len()),
             (Kind::SignalManager, Some(settings)) => (1, settings.signal_managers.len()),
             _ => (0, 1),
@@ -168,7 +179,7 @@ pub fn posts(settings: Option<&Settings>) -> Vec<Post> {
 
 #[cfg(test)]
 pub mod tests {
-    use protocol::settings::{CPUS_MAX, Cache, INSTANCES_MAX, NAME_BYTES_MAX, SignalManager};
+    use protocol::settings::{CPUS_MAX, Cache, NAME_BYTES_MAX, PATH_BYTES_MAX, SignalManager, Web};
 
     use super::*;
 
@@ -177,7 +188,14 @@ pub mod tests {
         let name = "N".repeat(NAME_BYTES_MAX);
         let placement = Placement { primary_cpu: Some(0), backup_cpu: Some(1), nice: Some(1) };
         let cache = Cache { name: name.clone(), placement, checkpoint_data: true, limit_bytes: 1 };
+        let (address, file) = ("[::1]:65535".parse().ok(), Some("p".repeat(PATH_BYTES_MAX)));
         Settings {
+            web: Web {
+                address,
+                metrics_address: address,
+                certificate_file: file.clone(),
+                key_file: file,
+            },
             controller: placement,
             allowed_cpus: (0..CPUS_MAX).collect(),
             caches: vec![cache; INSTANCES_MAX],
@@ -212,7 +230,8 @@ pub mod tests {
         let all = Vec::from_iter(posts(Some(&settings)).into_iter().map(describe));
         let (fixed, other_workers) = all.split_at(expected.len());
         assert_eq!(fixed, expected);
-        assert_eq!(other_workers.len(), TABLE.len() - Kind::LISTENER.row() - 1);
+        assert_eq!(other_workers.len(), Kind::WEB.row() - Kind::LISTENER.row() - 1);
+        assert_eq!(posts(Some(&largest_settings())).last().unwrap().service.kind, Kind::WEB);
         assert_eq!(Vec::from_iter(posts(None).into_iter().map(describe)), expected[..1]);
     }
 

@@ -17,7 +17,11 @@
 //!      │ ready bitmap: a port has frames to be read  │ set by anyone, cleared by the controller
 //! 2048 ├─────────────────────────────────────────────┤
 //!      │ u32 process ID of each worker, or 0         │ by the supervisor
+//! 3072 ├─────────────────────────────────────────────┤
+//!      │ the journal's figures                       │ by the journal
 //! 4096 ├─────────────────────────────────────────────┤
+//!      │ the calendar                                │ by the primary controller
+//!      ├─────────────────────────────────────────────┤
 //!      │ port 0: slot, ring to the controller,       │
 //!      │         ring from the controller, padding   │
 //!      │ ... port 1215                               │ takes no memory until it is used
@@ -37,6 +41,8 @@ use protocol::operator::EndMode;
 use protocol::settings::INSTANCES_MAX;
 
 use crate::Step;
+use crate::calendar::Calendar;
+use crate::journal_figures::JournalFigures;
 use crate::slot::Slot;
 
 /// For a thousand agents, the workers, and a pair for every instance that the settings may name.
@@ -54,7 +60,9 @@ const JOURNAL_POSITION: usize = 64;
 const DOORBELL: usize = 128;
 const READY: usize = 192;
 const WORKER_PIDS: usize = 2048;
-const PORTS: usize = 4096;
+const JOURNAL_FIGURES: usize = 3072;
+const CALENDAR: usize = 4096;
+const PORTS: usize = CALENDAR + Calendar::BYTES.next_multiple_of(4096);
 
 const PORTS_PER_WORD: u16 = 64;
 const RING_CAPACITY: usize = 128 * 1024;
@@ -126,6 +134,15 @@ impl Board {
         self.region.word64(JOURNAL_POSITION)
     }
 
+    pub fn journal_figures(&self) -> JournalFigures {
+        const { assert!(JOURNAL_FIGURES + JournalFigures::BYTES <= CALENDAR) };
+        JournalFigures::at(&self.region, JOURNAL_FIGURES)
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar::at(&self.region, CALENDAR)
+    }
+
     /// What the primary controller sleeps on.
     #[inline]
     pub fn doorbell(&self) -> &Doorbell {
@@ -158,6 +175,10 @@ impl Board {
     pub fn is_worker(&self, pid: i32) -> bool {
         let is_at = |index| self.worker_pid(index).load(Acquire) == pid.cast_unsigned();
         pid > 0 && (0..WORKERS_MAX).any(is_at)
+    }
+
+    pub fn is_worker_of(&self, worker: Worker, pid: i32) -> bool {
+        pid > 0 && self.worker_pid(worker as usize).load(Acquire) == pid.cast_unsigned()
     }
 
     fn worker_pid(&self, index: usize) -> &AtomicU32 {

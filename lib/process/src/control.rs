@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use ipc::codec;
 use ipc::socket::{self, Received};
@@ -9,14 +10,14 @@ use mqi::QueueManagerName;
 use nix::sys::socket::{SockType, getsockopt, sockopt};
 use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
 use protocol::network::Arrival;
-use protocol::settings::Settings;
+use protocol::settings::{Settings, Web};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::logging::Line;
 
 /// The longest encoded message: room for a log line, a path, or the settings less their routing.
-pub const CONTROL_BYTES_MAX: usize = 8 * 1024;
+pub const CONTROL_BYTES_MAX: usize = 12 * 1024;
 
 /// A new supervisor sends again whatever its predecessor may not have sent, links apart.
 #[derive(Debug, Serialize, Deserialize)]
@@ -66,6 +67,8 @@ pub struct Setup {
     /// For cache managers.
     pub limit_bytes: u64,
     pub share: Option<Share>,
+    /// For `amqweb`.
+    pub web: Option<Box<Web>>,
 }
 
 /// What the region that comes with a setup is.
@@ -96,6 +99,8 @@ pub enum FromChild {
     /// With the socket.
     KeepListening(ListenerId),
     StopListening(ListenerId),
+    /// With the pause.
+    TookOver(Duration),
 }
 
 /// What comes back on a caller's ticket. If it closes with neither, the caller was lost on the way.

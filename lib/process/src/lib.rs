@@ -9,10 +9,13 @@
 mod allowance;
 pub mod board;
 mod cache_arena;
+pub mod calendar;
 pub mod control;
 pub mod fault;
 mod frame;
 pub mod frozen;
+pub mod journal_figures;
+mod line;
 pub mod logging;
 mod member;
 pub mod operator;
@@ -25,6 +28,7 @@ mod step;
 mod switchboard;
 #[cfg(test)]
 mod tests;
+mod web;
 mod worker;
 
 use std::time::Duration;
@@ -33,6 +37,7 @@ pub use allowance::Allowance;
 pub use board::Board;
 pub use cache_arena::CacheArena;
 pub use frame::MESSAGE_BYTES_MAX;
+pub use line::Line;
 pub use member::{Member, Notice, Report};
 pub use port::Port;
 pub use sleeper::Sleeper;
@@ -40,6 +45,7 @@ pub use slot::Heartbeat;
 pub use start::{Failure, run};
 pub use step::Step;
 pub use switchboard::Switchboard;
+pub use web::{Door, Site, run_web};
 pub use worker::run_worker;
 
 /// The longest that a process may go between heartbeats.

@@ -13,7 +13,7 @@ use protocol::controller::Demand;
 use protocol::home::Folder;
 use protocol::ids::{ArenaId, ConnectionId, ListenerId, ProcessId};
 use protocol::network::Arrival;
-use protocol::settings::{Routing, Settings};
+use protocol::settings::{Routing, Settings, Web};
 
 use crate::board::Milestone;
 use crate::control::{self, Descriptors, FromChild, Incoming, Setup, Share, ToChild, ticket};
@@ -88,6 +88,8 @@ pub enum Report {
     NothingToInherit,
     /// From a cache manager that has become its instance's primary.
     Serving,
+    /// From a backup that has become the primary: how long after getting the lock it served.
+    TookOver(Duration),
     /// From the config manager, which repeats it until [`Notice::Configured`].
     Settings(Box<Settings>),
     /// From a cache manager, which repeats it until [`Notice::Arena`] brings it back.
@@ -112,6 +114,7 @@ pub struct Member {
     bell: Arc<OwnedFd>,
     limit_bytes: u64,
     share: Option<(Share, OwnedFd)>,
+    web: Option<Box<Web>>,
     /// The slot's count of notices when the socket was last found empty.
     notices_seen: u32,
     next_look: Instant,
@@ -137,6 +140,7 @@ impl Member {
             bell: Arc::new(descriptors.take()?),
             limit_bytes: setup.limit_bytes,
             share: setup.share.map(|share| descriptors.take().map(|it| (share, it))).transpose()?,
+            web: setup.web.clone(),
             notices_seen: 0,
             next_look: Instant::now(),
             may_be_readable: AtomicBool::new(true),
@@ -191,6 +195,10 @@ impl Member {
         Some((arena, self.take_share(Share::CacheArena(arena))?))
     }
 
+    pub(crate) fn take_web(&mut self) -> Web {
+        *self.web.take().unwrap_or_default()
+    }
+
     fn take_share(&mut self, wanted: Share) -> Option<OwnedFd> {
         self.share.take_if(|(share, _)| *share == wanted).map(|(_, region)| region)
     }
@@ -239,6 +247,10 @@ impl Member {
             Report::Serving => {
                 self.slot.set_serving();
                 self.ask_for_a_look();
+            }
+            // It is only for the record, and not worth a wait.
+            Report::TookOver(pause) => {
+                _ = control::send(&self.socket, &FromChild::TookOver(pause), &[]);
             }
             Report::Settings(mut settings) => {
                 // The patterns are the controller's business, and too long for this socket.

@@ -129,6 +129,17 @@ impl Port {
         self.sleep_flag.clear();
     }
 
+    /// Waits for input or the bell, on a thread that is not the member's.
+    pub(crate) fn await_input(&self, timeout: Duration) {
+        self.sleep_flag.announce();
+        if !self.has_input() {
+            // An interruption is only an early return.
+            let _ = ipc::socket::wait_readable(self.bell(), Some(timeout));
+            self.drain_bell();
+        }
+        self.sleep_flag.clear();
+    }
+
     fn sleep(&self, member: &Member, timeout: Duration) {
         let mut waits = [self.bell(), member.as_fd()].map(|it| PollFd::new(it, PollFlags::POLLIN));
         // An interruption is only an early return.

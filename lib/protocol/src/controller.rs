@@ -8,7 +8,6 @@ use mqi::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::channel;
 use crate::ids::{
     ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, LinkId, ProcessId, Sequence, SyncId,
 };
@@ -19,6 +18,7 @@ use crate::services::{Order, ServiceReport};
 use crate::settings::Settings;
 use crate::stored::Key;
 use crate::topics::{Label, Subscription};
+use crate::{channel, figures};
 
 /// Arenas are leased in whole blocks. The first block of each is its header.
 pub const BLOCK_BYTES: u64 = 256 * 1024;
@@ -76,6 +76,8 @@ messages! {
         Services(ServiceReport),
         /// A slice of the CLNTCONN channels whose names come after this one.
         ListClientChannels { request: u64, after: String },
+        /// From `amqweb`. It changes nothing, so it may be asked again.
+        Survey { request: u64, question: figures::Question },
 
         /// From the consistency manager.
         Settle(Leftover),
@@ -96,6 +98,7 @@ messages! {
         Sift { link: LinkId, sync: SyncId, question: u32, selectors: Vec<(u64, String)>, message: Delivery },
         Leased { request: u32, result: Grant },
         ClientChannels { request: u64, page: Vec<crate::network::ClientChannel> },
+        Surveyed { request: u64, page: figures::Page },
         Job { lane: Lane, number: JobNumber, job: Job },
         Settled { leftover: Leftover, found: Found },
         Listener(ToListener),
@@ -457,6 +460,8 @@ messages! {
         Repository,
         Services,
         Commands,
+        /// The settings demand this one.
+        Web,
     }
 
     pub enum Operation {

@@ -10,6 +10,7 @@ macro_rules! messages {
 pub mod attribute_list;
 pub mod channel;
 pub mod controller;
+pub mod figures;
 pub mod home;
 pub mod ids;
 pub mod link;

@@ -27,6 +27,7 @@ pub enum Request {
     Switch {
         primary: u32,
     },
+    History,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +39,7 @@ pub enum Answer {
     Switching,
     /// There is no filled backup to switch to.
     NotSwitching,
+    History(History),
 }
 
 /// The longest encoded answer. A status with every port in use takes most of it.
@@ -90,6 +92,38 @@ pub enum Role {
     Primary,
     Backup,
     Single,
+}
+
+/// What has befallen the processes during this run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History {
+    /// The latest, oldest first.
+    pub takeovers: Vec<Takeover>,
+    /// Every kind and instance of process that the settings allow, running or not.
+    pub services: Vec<ServiceHistory>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Takeover {
+    pub unix_ms: i64,
+    pub executable: String,
+    pub instance: String,
+    /// The new primary's.
+    pub pid: u32,
+    /// From when the backup got the lock until it served.
+    pub pause_us: u64,
+    pub is_switchover: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServiceHistory {
+    pub executable: String,
+    pub instance: String,
+    pub is_pair: bool,
+    pub restarts: u32,
+    pub takeovers: u32,
+    /// The sum over its takeovers.
+    pub pause_us: u64,
 }
 
 impl fmt::Display for Phase {

@@ -4,6 +4,7 @@
 //! the instance named [`DEFAULT_INSTANCE`], which exists without being defined.
 
 use std::cmp::Reverse;
+use std::net::SocketAddr;
 
 use mqi::QueueName;
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,7 @@ pub const PATTERNS_MAX: usize = 500;
 /// Of each kind, the default instance included.
 pub const INSTANCES_MAX: usize = 32;
 pub const NAME_BYTES_MAX: usize = 48;
+pub const PATH_BYTES_MAX: usize = 1024;
 /// CPUs are numbered below this, as in the C library's affinity sets.
 pub const CPUS_MAX: u16 = 1024;
 
@@ -28,6 +30,7 @@ pub struct Settings {
     pub caches: Vec<Cache>,
     pub signal_managers: Vec<SignalManager>,
     pub routing: Routing,
+    pub web: Web,
 }
 
 impl Default for Settings {
@@ -38,7 +41,24 @@ impl Default for Settings {
             caches: vec![Cache::default()],
             signal_managers: vec![SignalManager::default()],
             routing: Routing::default(),
+            web: Web::default(),
         }
+    }
+}
+
+/// What `amqweb` serves, and where. With neither address it does not run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Web {
+    pub address: Option<SocketAddr>,
+    pub metrics_address: Option<SocketAddr>,
+    /// Both files are named, or neither. A relative path starts in the queue manager's folder.
+    pub certificate_file: Option<String>,
+    pub key_file: Option<String>,
+}
+
+impl Web {
+    pub fn is_wanted(&self) -> bool {
+        self.address.is_some() || self.metrics_address.is_some()
     }
 }
 

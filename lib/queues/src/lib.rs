@@ -12,6 +12,7 @@ mod decide;
 #[cfg(feature = "inspection")]
 #[doc(hidden)]
 pub mod inspection;
+pub mod offline;
 mod slab;
 mod state;
 mod stored;

@@ -18,14 +18,32 @@ pub use file::{Editor, load};
 pub use soundness::Problem;
 pub use stored::{Edit, Key, Scope, Stored};
 pub use table::{Class, Objects, Property};
-pub use value::{Kind, Value};
+pub use value::{Kind, Value, parse_address};
+
+use std::net::SocketAddr;
 
 use protocol::home::Folder;
 use protocol::settings::Settings;
 
-/// The checked bytes of the settings file, or of empty settings if there is none.
-pub fn freeze(folder: &Folder) -> Result<Vec<u8>, Error> {
-    Ok(load(folder)?.to_bytes())
+/// What a command line sets for one run, in place of what is stored.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overrides {
+    pub web: Option<SocketAddr>,
+    pub metrics: Option<SocketAddr>,
+}
+
+/// The checked bytes of the settings for a run. Without a file, nothing else is set.
+pub fn freeze(folder: &Folder, overrides: Overrides) -> Result<Vec<u8>, Error> {
+    let mut stored = load(folder)?;
+    for (property, address) in
+        [(table::ADDRESS, overrides.web), (table::METRICS_ADDRESS, overrides.metrics)]
+    {
+        if let Some(address) = address {
+            let key = Key { class: Class::WebServer, object: table::WEB_SERVER.into(), property };
+            stored.apply(&Edit::Set(key, Value::Address(address)));
+        }
+    }
+    Ok(stored.to_bytes())
 }
 
 /// What frozen bytes mean.

@@ -1,12 +1,13 @@
 //! From what the user set to what the processes use.
 
 use protocol::settings::{
-    CACHE_BYTES_DEFAULT, Cache, Placement, Routing, Rule, Settings, SignalManager,
+    CACHE_BYTES_DEFAULT, Cache, Placement, Routing, Rule, Settings, SignalManager, Web,
 };
 
 use crate::table::{
-    ALLOWED_CPUS, BACKUP_CPU, CACHE_MANAGER, CHECKPOINT_DATA, CONTROLLER, IGNORE_LOSS, LEGACY_CPU,
-    MEMORY_LIMIT, PATTERN, PRIMARY_CPU, PRIORITY, PRIORITY_MAX, SIGNAL_MANAGER,
+    ADDRESS, ALLOWED_CPUS, BACKUP_CPU, CACHE_MANAGER, CERTIFICATE_FILE, CHECKPOINT_DATA,
+    CONTROLLER, IGNORE_LOSS, KEY_FILE, LEGACY_CPU, MEMORY_LIMIT, METRICS_ADDRESS, PATTERN,
+    PRIMARY_CPU, PRIORITY, PRIORITY_MAX, SIGNAL_MANAGER, WEB_SERVER,
 };
 use crate::{Class, Property, Stored, Value};
 
@@ -27,6 +28,21 @@ impl Stored {
             caches: self.instances(Class::CacheManager).map(|name| self.cache(name)).collect(),
             signal_managers: self.instances(Class::SetSignalManager).map(signal_manager).collect(),
             routing: Routing::new(rules.collect()),
+            web: self.web(),
+        }
+    }
+
+    fn web(&self) -> Web {
+        let get = |property| self.get(Class::WebServer, WEB_SERVER, property);
+        let address = |property| match get(property) {
+            Some(&Value::Address(address)) => Some(address),
+            _ => None,
+        };
+        Web {
+            address: address(ADDRESS),
+            metrics_address: address(METRICS_ADDRESS),
+            certificate_file: get(CERTIFICATE_FILE).map(Value::to_string),
+            key_file: get(KEY_FILE).or(get(CERTIFICATE_FILE)).map(Value::to_string),
         }
     }
 

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::table::{BACKUP_CPU, CHECKPOINT_DATA, LEGACY_CPU, PATTERN, PRIMARY_CPU};
+use crate::table::{
+    BACKUP_CPU, CERTIFICATE_FILE, CHECKPOINT_DATA, KEY_FILE, LEGACY_CPU, PATTERN, PRIMARY_CPU,
+    WEB_SERVER,
+};
 use crate::{Class, Kind, Objects, Property, Scope, Stored, Value};
 
 /// A reason why settings cannot be saved.
@@ -24,6 +27,7 @@ impl Stored {
             problems.extend(self.missing_patterns());
             problems.extend(self.undefined_instances());
             problems.extend(self.disagreements());
+            problems.extend(self.key_without_certificate());
         }
         problems
     }
@@ -54,6 +58,18 @@ impl Stored {
                     .map(|part| scope(Class::CacheManager, &cache.name, Some(part)))
                     .into(),
             }
+        })
+    }
+
+    fn key_without_certificate(&self) -> Option<Problem> {
+        let is_set = |property| self.get(Class::WebServer, WEB_SERVER, property).is_some();
+        (is_set(KEY_FILE) && !is_set(CERTIFICATE_FILE)).then(|| Problem {
+            cause: "WebServer has a KeyFile and no CertificateFile; set CertificateFile first, \
+                    or reset KeyFile"
+                .to_owned(),
+            scopes: [KEY_FILE, CERTIFICATE_FILE]
+                .map(|part| scope(Class::WebServer, WEB_SERVER, Some(part)))
+                .into(),
         })
     }
 

@@ -9,6 +9,7 @@ use protocol::settings::{DEFAULT_INSTANCE, INSTANCES_MAX, NAME_BYTES_MAX, PATTER
 use crate::Kind;
 
 pub(crate) const CONTROLLER: &str = "EC";
+pub(crate) const WEB_SERVER: &str = "amqweb";
 pub(crate) const PRIORITY_MAX: u32 = 199;
 
 /// In the order of `list`, which defines instances before the patterns that name them.
@@ -19,6 +20,7 @@ pub enum Class {
     SetSignalManager,
     QueuePattern,
     QueueManager,
+    WebServer,
 }
 
 /// Which objects a class may have.
@@ -80,6 +82,17 @@ pub(crate) const SIGNAL_MANAGER: &Property = &acted_on(
     Kind::Instance(Class::SetSignalManager),
     "The instance that delivers the queues' signals; by default DEFAULT",
 );
+pub(crate) const ADDRESS: &Property =
+    &acted_on("Address", Kind::Address, "Where the REST API and the console are; by default off");
+pub(crate) const METRICS_ADDRESS: &Property =
+    &acted_on("MetricsAddress", Kind::Address, "Where /metrics is; by default off");
+pub(crate) const CERTIFICATE_FILE: &Property = &acted_on(
+    "CertificateFile",
+    Kind::Path,
+    "The certificate chain for HTTPS, in PEM; by default a self-signed one",
+);
+pub(crate) const KEY_FILE: &Property =
+    &acted_on("KeyFile", Kind::Path, "Its private key, in PEM; by default in the same file");
 const PROCESS_NAME: &Property = &ignored("ProcessName", Kind::ProcessName);
 
 struct Row {
@@ -89,7 +102,7 @@ struct Row {
 }
 
 /// In the order of [`Class`].
-const ROWS: [Row; 5] = [
+const ROWS: [Row; 6] = [
     Row {
         name: "Processes",
         objects: Objects::Only(CONTROLLER),
@@ -136,15 +149,21 @@ const ROWS: [Row; 5] = [
             &ignored("ConfiguredEnvOnly", Kind::Flag),
         ],
     },
+    Row {
+        name: "WebServer",
+        objects: Objects::Only(WEB_SERVER),
+        properties: &[ADDRESS, METRICS_ADDRESS, CERTIFICATE_FILE, KEY_FILE],
+    },
 ];
 
 impl Class {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Processes,
         Self::CacheManager,
         Self::SetSignalManager,
         Self::QueuePattern,
         Self::QueueManager,
+        Self::WebServer,
     ];
 
     /// An error here, as from the other look-ups, gives the cause and the valid choices.

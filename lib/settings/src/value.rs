@@ -1,9 +1,11 @@
 //! Values, and how each kind is written.
 
 use std::fmt;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 
 use mqi::QueueName;
+use protocol::settings::PATH_BYTES_MAX;
 
 use crate::{Class, Property};
 
@@ -24,6 +26,8 @@ pub enum Kind {
     /// The name of an object of that class.
     Instance(Class),
     ProcessName,
+    Address,
+    Path,
 }
 
 /// It prints in the one spelling that `list` and the file use.
@@ -34,6 +38,7 @@ pub enum Value {
     Bytes(u64),
     /// Sorted. One CPU is a list of one, and -1 an empty list.
     Cpus(Vec<u16>),
+    Address(SocketAddr),
     Text(String),
 }
 
@@ -65,6 +70,14 @@ impl Kind {
                               or its start and one final *"
                 .to_owned(),
             Self::Instance(class) => format!("DEFAULT, or the name of an object of class {class}"),
+            Self::Address => {
+                "an IP address and a port, such as 127.0.0.1:9443, 0.0.0.0:9443 or [::1]:9443"
+                    .to_owned()
+            }
+            Self::Path => format!(
+                "a path of up to {PATH_BYTES_MAX} bytes with no quotation mark, absolute or from \
+                 the queue manager's folder"
+            ),
             Self::ProcessName => {
                 format!(
                     "$ and up to {PROCESS_NAME_CHARACTERS_MAX} letters and digits, a letter first"
@@ -101,8 +114,28 @@ impl Kind {
             }
             Self::Instance(class) => class.object_name(text).ok().map(Value::Text),
             Self::ProcessName => is_process_name(text).then(as_text),
+            Self::Address => parse_address(text).ok().map(Value::Address),
+            Self::Path => is_path(text).then(as_text),
         }
     }
+}
+
+/// `localhost` is the only name, since looking one up could hold up a start. An error says what to
+/// give instead.
+pub fn parse_address(text: &str) -> Result<SocketAddr, String> {
+    let address = match text.split_once(':') {
+        Some((host, port)) if host.eq_ignore_ascii_case("localhost") => {
+            port.parse().ok().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)))
+        }
+        _ => text.parse().ok(),
+    };
+    (address.filter(|address| address.port() > 0))
+        .ok_or_else(|| format!("give {}", Kind::Address.choices(&[])))
+}
+
+fn is_path(text: &str) -> bool {
+    (1..=PATH_BYTES_MAX).contains(&text.len())
+        && !text.contains(|character: char| character.is_control() || "\"'".contains(character))
 }
 
 /// `K`, `KB` and `KiB` all mean 1024, as is usual for memory.
@@ -161,6 +194,7 @@ impl fmt::Display for Value {
                 });
                 formatter.write_str(&runs.collect::<Vec<_>>().join(","))
             }
+            Self::Address(address) => write!(formatter, "{address}"),
             Self::Text(text) => formatter.write_str(text),
         }
     }

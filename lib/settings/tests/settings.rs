@@ -107,6 +107,28 @@ fn the_default_instance_is_first_and_the_legacy_cpu_gives_way() {
 }
 
 #[test]
+fn the_web_server_takes_addresses_and_finds_the_key_beside_the_certificate() {
+    let web = meaning(
+        "WebServer|amqweb|Address|[::1]:9443
+         WebServer|amqweb|MetricsAddress|LocalHost:9157
+         WebServer|amqweb|CertificateFile|ssl/my web.pem",
+    )
+    .web;
+    assert_eq!(web.address, "[::1]:9443".parse().ok());
+    assert_eq!(web.metrics_address, "127.0.0.1:9157".parse().ok());
+    assert_eq!(web.key_file.as_deref(), Some("ssl/my web.pem"));
+
+    let refuses = |name, text| Class::WebServer.property(name).unwrap().parse(text, &[]).is_err();
+    for text in ["9443", ":9443", "127.0.0.1", "127.0.0.1:0", "::1:9443", "mq.example:9443"] {
+        assert!(refuses("Address", text), "{text}");
+    }
+    for text in ["", "a\tb", "a\nb", "a'b", &"a".repeat(1025)] {
+        assert!(refuses("KeyFile", text), "{text:?}");
+    }
+    assert!(stored("WebServer|amqweb|KeyFile|key.pem").problems()[0].cause.contains("KeyFile"));
+}
+
+#[test]
 fn the_largest_settings_fit_in_one_message() {
     let mut lines = format!("Processes|EC|AllowedCPUs|0-{}\n", CPUS_MAX - 1);
     for number in 1..INSTANCES_MAX {
@@ -126,6 +148,7 @@ fn the_largest_settings_fit_in_one_message() {
             lines += &format!("QueuePattern|{number:048}|{setting}\n");
         }
     }
+    lines += &format!("WebServer|amqweb|CertificateFile|{}\n", "p".repeat(1024));
     let mut encoded = Vec::new();
     ipc::codec::encode(&meaning(&lines), &mut encoded);
     assert!(encoded.len() < ENCODED_BYTES_MAX, "{} bytes", encoded.len());

@@ -213,6 +213,7 @@ impl Primary {
     fn answer_operator(&mut self, socket: &OwnedFd, message: &[u8]) -> io::Result<()> {
         let answer = match codec::decode(message) {
             Ok(Request::Status) => Answer::Status(self.status()),
+            Ok(Request::History) => Answer::History(self.history()),
             Ok(Request::End(mode)) => {
                 let mode = self.run.ledger.request_end(mode);
                 // So that the run state has changed by the time the command returns.

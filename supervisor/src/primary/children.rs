@@ -190,6 +190,12 @@ impl Primary {
             FromChild::KeepListening(listener) => {
                 self.keep_listening(listener, attached.take()?)?
             }
+            FromChild::TookOver(pause) => {
+                let service = from.post.service;
+                let is_switchover =
+                    service.kind == Kind::Controller && std::mem::take(&mut self.is_switching);
+                self.run.ledger.takeovers().note(Some(service), from.pid, pause, is_switchover);
+            }
             FromChild::StopListening(listener) => self.record(Change::ListeningGone(listener))?,
         }
         Ok(())

@@ -79,6 +79,7 @@ impl Primary {
         let verdict = if has_run { Verdict::Blameless } else { Verdict::Failure };
         self.judge(Subject::Incarnation, verdict, incarnation.started, &cause)?;
         self.vacancies.clear();
+        self.is_switching = false;
         self.record(Change::Phase(Phase::Clearing))?;
         fault::point("supervisor.clearing");
         Ok(())

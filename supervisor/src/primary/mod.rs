@@ -75,6 +75,8 @@ pub struct Primary {
     unprotected_since: Option<Instant>,
     announced_end: Option<EndMode>,
     immediate_end_ticks: u32,
+    /// A switchover has begun, and its takeover has not been reported.
+    is_switching: bool,
     /// For the cause of failure, if incarnations keep being lost.
     last_controller_death: Option<String>,
 }
@@ -106,6 +108,7 @@ impl Primary {
             unprotected_since: Some(handover.began),
             announced_end: None,
             immediate_end_ticks: 0,
+            is_switching: false,
             last_controller_death: None,
             run,
         };
@@ -118,6 +121,7 @@ impl Primary {
         if let Some(predecessor) = predecessor {
             let (from, took) = (predecessor.pid, handover.began.elapsed());
             info!("took over from supervisor {from} in {took:.1?}");
+            primary.run.ledger.takeovers().note(None, pid, took, false);
             primary.await_predecessor(predecessor, handover.grounds)?;
         }
         Ok(primary)
@@ -184,8 +188,11 @@ impl Primary {
     ) -> io::Result<()> {
         // Local applications do well without any worker, so a failing one is only slowed down.
         let is_worker = matches!(subject, Subject::Child(Service { kind: Kind::Worker(_), .. }));
-        let is_spared =
-            is_worker && verdict == Verdict::Failure && self.run.ledger.last_running() > 0;
+        let is_spared = match verdict {
+            Verdict::Blameless => false,
+            _ if subject == Subject::Child(Kind::WEB.service()) => true,
+            _ => is_worker && verdict == Verdict::Failure && self.run.ledger.last_running() > 0,
+        };
         let verdict = if is_spared { Verdict::Shortage } else { verdict };
         let before = self.state.streak(subject);
         let streak = before.after(verdict, started, clock::monotonic());

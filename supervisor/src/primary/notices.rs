@@ -156,6 +156,8 @@ impl Primary {
             nice: terms.placement.nice,
             limit_bytes: terms.limit_bytes,
             share: share.map(|(share, _)| share),
+            web: (self.state.settings.as_ref().filter(|_| child.kind() == Kind::WEB))
+                .map(|settings| Box::new(settings.web.clone())),
         };
         let (board, bell) = (&self.state.current().board, &self.state.bells[&child.port()]);
         let mut descriptors = vec![self.run.lock.as_fd(), board.as_fd(), bell.as_fd()];

@@ -110,6 +110,7 @@ impl Primary {
         }
         info!("a switchover from {} to its backup has been asked for", primary.identity);
         self.stop_child(primary.port())?;
+        self.is_switching = true;
         fault::point("supervisor.switching");
         Ok(true)
     }

@@ -1,13 +1,14 @@
 //! How the queue manager stands.
 
 use process::board::Milestone;
-use protocol::operator::{self, EndMode, Process, Role, Status};
+use protocol::operator::{self, EndMode, History, Process, Role, Status};
 
 use super::Primary;
 use super::partner::Partner;
 use crate::health::Health;
-use crate::state::Phase;
-use crate::table::{Half, Kind, Post, SUPERVISOR_EXECUTABLE};
+use crate::restart::Streak;
+use crate::state::{Phase, Subject};
+use crate::table::{Half, Kind, Post, SUPERVISOR_EXECUTABLE, Service};
 
 impl Primary {
     /// Whether nothing is known to be missing. It makes no system call, so it can lag a death.
@@ -18,8 +19,35 @@ impl Primary {
         };
         self.state.is_serving()
             && self.state.current().board.has_reached(Milestone::Running)
-            && self.wanted_posts().all(is_up)
+            && self.wanted_posts().filter(|&post| self.is_awaited(post)).all(is_up)
             && self.partner.as_ref().is_some_and(Partner::is_filled_backup)
+    }
+
+    /// No application depends on `amqweb`. A start waits only for its first attempt, so that its
+    /// ports are open afterwards if they can be.
+    fn is_awaited(&self, post: Post) -> bool {
+        post.service.kind != Kind::WEB
+            || (self.state.phase == Phase::Starting
+                && self.state.streak(Subject::Child(post.service)) == Streak::default())
+    }
+
+    pub(super) fn history(&self) -> History {
+        let mut services = vec![None];
+        services.extend(self.posts.iter().map(|post| Some(post.service)));
+        services.push(Some(Kind::Agent.service()));
+        services.dedup();
+        let describe = |service: Option<Service>| {
+            let terms = service.map(|service| self.state.terms(service));
+            operator::ServiceHistory {
+                executable: service.map_or(SUPERVISOR_EXECUTABLE, |it| it.kind.executable()).into(),
+                instance: terms.map_or("", |terms| terms.name).into(),
+                is_pair: terms.is_none_or(|terms| terms.is_pair),
+                restarts: self.run.ledger.restarts(service),
+                takeovers: 0,
+                pause_us: 0,
+            }
+        };
+        self.run.ledger.takeovers().history(services.into_iter().map(|it| (it, describe(it))))
     }
 
     pub(super) fn has_controller_pair(&self) -> bool {
@@ -50,7 +78,10 @@ impl Primary {
                 health => processes.push((process, health)),
             }
         }
-        let complete = is_complete && processes.iter().all(|(_, health)| *health == Health::Sound);
+        let complete = is_complete
+            && processes.iter().all(|(process, health)| {
+                *health == Health::Sound || process.executable == Kind::WEB.executable()
+            });
         // The reaper is listed, but protects nothing.
         processes.splice(..0, self.reaper());
         processes.retain(|(_, health)| *health != Health::Dying);

@@ -1,9 +1,11 @@
 //! `pairmq run`: creates, starts and sets up a queue manager, and stays until it has ended.
 
 mod setup;
+mod systemd;
 mod tail;
 
 use std::fs::{self, File};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -22,6 +24,7 @@ use protocol::operator::{EndMode, Request};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::setup::{Address, DEV_USERS, Setup};
+use self::systemd::Systemd;
 use self::tail::Tail;
 use crate::console::Console;
 use crate::failure::{Code, Failure, warn};
@@ -40,6 +43,12 @@ pub struct Options {
     /// Listen for clients and channels here
     #[arg(long, value_name = "ADDR:PORT", value_parser = setup::parse_address)]
     listen: Option<Address>,
+    /// Serve the REST API and the console here, over HTTPS
+    #[arg(long, value_name = "ADDR:PORT", value_parser = settings::parse_address)]
+    web: Option<SocketAddr>,
+    /// Serve Prometheus metrics here, at /metrics over plain HTTP
+    #[arg(long, value_name = "ADDR:PORT", value_parser = settings::parse_address)]
+    metrics: Option<SocketAddr>,
     /// Apply this script, or this folder's *.mqsc files in name order; may be repeated
     #[arg(long, value_name = "FILE_OR_DIR")]
     mqsc: Vec<PathBuf>,
@@ -63,7 +72,7 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     File::create(&mark).map_err(Failure::of_step("create", &mark))?;
 
     let _tail = Tail::start(folder.log(1)).map_err(unexpected)?;
-    let reaper = start(&home, &folder)?;
+    let reaper = start(&home, &folder, options)?;
     let its_folder = folder.clone();
     let preparing = thread::Builder::new().spawn(move || prepare(&home, &its_folder, &setup));
     Run { folder, reaper: Some(reaper), preparing: None, failure: None, is_ending: false }
@@ -74,13 +83,17 @@ fn unexpected(error: std::io::Error) -> Failure {
     Failure::new(Code::Unexpected, format!("pairmq run: {error}"))
 }
 
-fn start(home: &Home, folder: &Folder) -> Result<Pid, Failure> {
+fn start(home: &Home, folder: &Folder, options: &Options) -> Result<Pid, Failure> {
     let program = target::installation()?.join("amqcchsv");
     let mut command = Command::new(&program);
     command.arg(folder.name().as_str()).env("PAIRMQ_HOME", home.path()).stdin(Stdio::null());
+    for (option, address) in [("--web", options.web), ("--metrics", options.metrics)] {
+        command.args(address.iter().flat_map(|address| [option.to_owned(), address.to_string()]));
+    }
     for (_, variable, _) in DEV_USERS {
         command.env_remove(variable);
     }
+    command.env_remove(systemd::SOCKET_VARIABLE);
     let child = command.spawn().map_err(Failure::of_step("run", &program))?;
     Ok(Pid::from_raw(child.id().cast_signed()))
 }
@@ -118,9 +131,11 @@ impl Run {
             Ok(preparing) => self.preparing = Some(preparing),
             Err(failure) => self.failure = Some(failure),
         }
+        let (mut systemd, mut is_prepared) = (Systemd::default(), false);
         while self.reaper.is_some() || run_state::read(&self.folder).0.is_live() {
             if let Some(finished) = self.preparing.take_if(|it| it.is_finished()) {
                 let outcome = finished.join().expect("setting up does not panic");
+                is_prepared = outcome.is_ok();
                 // An end that was asked for makes the rest of a script fail.
                 self.failure = outcome.err().filter(|_| !is_signalled.load(SeqCst));
             }
@@ -129,6 +144,7 @@ impl Run {
             }
             thread::sleep(POLL_PAUSE);
             self.reap();
+            systemd.update(&self.folder, is_prepared);
         }
         self.outcome(is_signalled.load(SeqCst))
     }

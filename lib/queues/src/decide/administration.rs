@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use mqi::QueueName;
 use mqsc::{Display, Response, Value};
 use protocol::controller::{Demand, Reply, Worker};
+use protocol::figures::Counts;
 
 use super::Turn;
 use super::calls::{Caller, Handled};
@@ -145,14 +146,14 @@ impl Turn<'_> {
             })
         })?;
         for (slot, queue) in shown.into_iter().filter_map(|name| state.queues.named(name)) {
-            self.start_statistics(slot, queue.contents.depth);
+            self.start_statistics(slot, queue.contents.statistics.counts, queue.contents.depth);
         }
         Ok(())
     }
 
-    pub(super) fn start_statistics(&mut self, queue: Slot, highest_depth: u64) {
+    pub(super) fn start_statistics(&mut self, queue: Slot, counts: Counts, highest_depth: u64) {
         let statistics =
-            Statistics { since_us: self.now.steady_us, highest_depth, put: 0, taken: 0 };
+            Statistics { since_us: self.now.steady_us, highest_depth, counts, counts_then: counts };
         self.record(Change::Statistics(queue, statistics));
     }
 }
@@ -169,8 +170,8 @@ fn reply_in(record: &Record, caller: Caller) -> Option<&Reply> {
 fn statistic(statistics: &Statistics, keyword: &str, now_us: u64) -> Option<Value> {
     let number = match keyword {
         "HIQDEPTH" => statistics.highest_depth,
-        "MSGSIN" => statistics.put,
-        "MSGSOUT" => statistics.taken,
+        "MSGSIN" => statistics.counts.puts - statistics.counts_then.puts,
+        "MSGSOUT" => statistics.counts.gets.saturating_sub(statistics.counts_then.gets),
         "RESETINT" => now_us.saturating_sub(statistics.since_us) / 1_000_000,
         _ => return None,
     };

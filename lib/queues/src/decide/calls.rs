@@ -9,6 +9,7 @@ use super::Turn;
 use super::async_puts::async_put;
 use crate::slab::Slot;
 use crate::state::Change;
+use crate::state::administration::Fate;
 use crate::state::connection::{AfterSync, Answer, CallState, PinnedBody, Verdict};
 use crate::state::message::Status;
 
@@ -163,8 +164,14 @@ impl Turn<'_> {
         let is_left = (state.messages.still(body.message, body.sequence)).is_some_and(|message| {
             body.is_taken || message.status.is_visible() || message.status == Status::Locked
         });
-        if is_left {
-            self.discard(body.message);
+        match (is_left, body.is_taken) {
+            (true, true) => self.discard(body.message),
+            (true, false) => self.drop_message(body.message, Fate::Lost),
+            (false, _) => {}
+        }
+        if body.is_taken && state.queues.slab.get(body.queue).is_some() {
+            let messages = if let Reply::Batch(batch) = reply { batch.len() as u64 } else { 1 };
+            self.record(Change::Fate(body.queue, Fate::LostOnItsWay, messages));
         }
         if (body.is_taken || is_left) && !body.ignore_loss {
             let lost = match reply {

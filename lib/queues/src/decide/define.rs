@@ -11,6 +11,7 @@ use super::paging::Row;
 use crate::creation::{ALTERED, CREATED, default_queue, stamp};
 use crate::slab::Slot;
 use crate::state::Change;
+use crate::state::administration::Fate;
 
 use crate::state::manager::Manager;
 use crate::state::queue::{Definition, Lifetime, QUEUES_MAX, Queue, Settings};
@@ -183,9 +184,12 @@ impl<'a> Turn<'a> {
     fn clear_queue(&mut self, name: QueueName) -> Defined {
         let named = (ObjectType::LocalQueue, name);
         let (mut operations, _) = self.delete_queue(named, true)?;
-        let twin =
-            Definition { id: self.next_number(), ..self.existing(named)?.1.definition.clone() };
-        operations.extend(self.save_queue(self.state.queues.slab.free_slot(), twin));
+        let (id, slot) = (self.next_number(), self.state.queues.slab.free_slot());
+        let (_, old) = self.existing(named)?;
+        let (twin, counts) =
+            (Definition { id, ..old.definition.clone() }, old.contents.statistics.counts);
+        operations.extend(self.save_queue(slot, twin));
+        self.start_statistics(slot, counts, 0);
         Ok((operations, Response::queue_cleared(name)))
     }
 
@@ -248,7 +252,7 @@ impl<'a> Turn<'a> {
         });
         self.record(Change::Queue(slot, Some(definition)));
         if self.state.queues.slab.get(slot).is_none() {
-            self.start_statistics(slot, 0);
+            self.start_statistics(slot, Default::default(), 0);
         }
         saved
     }
@@ -256,8 +260,9 @@ impl<'a> Turn<'a> {
     /// One slice of emptying a deleted queue, and at last removing it.
     pub(super) fn purge(&mut self, queue: Slot) {
         let messages = self.state.matching(queue, Default::default(), Default::default());
-        if messages.take(SLICE).map(|(slot, _)| self.discard(slot)).count() == 0 {
-            self.record(Change::Queue(queue, None));
+        match messages.take(SLICE).map(|(slot, _)| self.discard(slot)).count() {
+            0 => self.record(Change::Queue(queue, None)),
+            purged => self.record(Change::Fate(queue, Fate::Purged, purged as u64)),
         }
     }
 }

@@ -18,6 +18,7 @@ use super::put::TENTH_US;
 use super::reports::Occasion;
 use crate::slab::Slot;
 use crate::state::Change;
+use crate::state::administration::Fate;
 use crate::state::connection::{AfterSync, Answer, CallState, PinnedBody, Wait};
 use crate::state::handle::Cursor;
 use crate::state::message::{Message, NEVER, Rank, Status};
@@ -61,7 +62,7 @@ impl Turn<'_> {
         } else if message.trigger().is_some() {
             Ok(Some(Extent { arena: ArenaId::JOURNAL, offset: 0, bytes: message.body_bytes }))
         } else if !message.persistent {
-            self.discard(slot);
+            self.drop_message(slot, Fate::Lost);
             Err(Reason::FILE_SYSTEM_ERROR)
         } else if message.status == Status::Unreadable {
             self.publish(slot);
@@ -77,6 +78,7 @@ impl Turn<'_> {
         PinnedBody {
             lease: self.state.holder(message).place.lease,
             message: slot,
+            queue,
             sequence,
             is_taken,
             ignore_loss,

@@ -10,6 +10,7 @@ use super::Turn;
 use super::calls::{Caller, Handled, Refusal, ensure};
 use crate::slab::Slot;
 use crate::state::Change;
+use crate::state::administration::Fate;
 use crate::state::connection::{CallState, Wait};
 use crate::state::handle::{Cursor, Handle, HandleKey, Scan, Sought};
 use crate::state::message::{Message, NEVER, Rank, Status};
@@ -282,6 +283,12 @@ impl Turn<'_> {
     pub(super) fn set_status(&mut self, slot: Slot, status: Status) {
         let Message { backout_count, place, .. } = *self.state.message(slot);
         self.record(Change::MessageState(slot, status, backout_count, place));
+    }
+
+    /// Removes a message that nobody has got.
+    pub(super) fn drop_message(&mut self, slot: Slot, fate: Fate) {
+        self.discard(slot);
+        self.record(Change::Fate(self.state.message(slot).queue, fate, 1));
     }
 
     /// Removes a message. If that is not durable in time, recovery removes it again.

@@ -21,6 +21,7 @@ mod define;
 mod deliver;
 mod display;
 mod envelopes;
+mod figures;
 mod get;
 mod greetings;
 mod handles;
@@ -161,6 +162,12 @@ impl Turn<'_> {
             ToController::Loaded { job, unreadable } => self.loaded(from, job, &unreadable),
             ToController::ListClientChannels { request, after } => {
                 self.list_client_channels(from, request, &after);
+            }
+            ToController::Survey { request, question } => {
+                self.say(
+                    from,
+                    FromController::Surveyed { request, page: self.state.page(question) },
+                );
             }
             ToController::Done { lane: Lane::ClientTable, job } => {
                 self.client_table_written(from, job);

@@ -86,7 +86,7 @@ impl Turn<'_> {
                 let definition = Definition { id: number()?, name, attributes, deleted: false };
                 let slot = next(free_queues)?;
                 self.record(Change::Queue(slot, Some(definition)));
-                self.start_statistics(slot, 0);
+                self.start_statistics(slot, Default::default(), 0);
             }
             Kind::Object => {
                 let object = Box::new(stored::read_named_object(value)?);

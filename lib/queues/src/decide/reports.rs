@@ -16,6 +16,7 @@ use super::calls::Refusal;
 use super::routing::Asker;
 use crate::slab::Slot;
 use crate::state::Change;
+use crate::state::administration::Fate;
 use crate::state::message::{Message, NEVER, Status};
 
 #[derive(Clone, Copy, Debug)]
@@ -75,13 +76,15 @@ impl Turn<'_> {
         let is_there = !self.state.is_lost(original);
         let Some(report) = is_there.then(|| self.compose(Occasion::Expiry, original)).flatten()
         else {
-            return self.discard(slot);
+            let has_expired = original.expires_us <= self.now.steady_us;
+            return self.drop_message(slot, if has_expired { Fate::Expired } else { Fate::Lost });
         };
         if report.persistent {
             self.unhurried.push(self.store(&report));
         }
         let status = self.arrive(&report);
         self.record(Change::Message(slot, Some(Message { status, ..report })));
+        self.record(Change::Fate(original.queue, Fate::Reported, 1));
     }
 
     fn compose(&mut self, occasion: Occasion, original: &Message) -> Option<Message> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use protocol::controller::Reply;
+use protocol::figures::Counts;
 use protocol::ids::Sequence;
 use serde::{Deserialize, Serialize};
 
@@ -24,10 +25,24 @@ pub struct CommandServer {
 /// above the messages', and replaces what a backup has counted while it was being filled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
+    pub counts: Counts,
+    /// What RESET QSTATS measures from.
     pub since_us: u64,
-    pub put: u64,
-    pub taken: u64,
+    pub counts_then: Counts,
     pub highest_depth: u64,
+}
+
+/// Why messages have left a queue, where their records alone would miscount them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fate {
+    /// The removal of these three has just been counted as a get.
+    Expired,
+    Lost,
+    Purged,
+    /// It expired, and has become its own report.
+    Reported,
+    /// A get took it in an earlier decision, and then could not read it.
+    LostOnItsWay,
 }
 
 impl State {
@@ -42,11 +57,37 @@ impl State {
         statistics.highest_depth = statistics.highest_depth.max(contents.depth);
         match (from, to) {
             _ if self.progress.phase != Phase::Running => {}
-            (None, Some(_)) => statistics.put += 1,
-            (Some(from), None | Some(Status::GotBy(_) | Status::SyncingGet)) => {
-                statistics.taken += u64::from(from.is_visible() || from == Status::Locked);
+            (None, Some(_)) => self.count(queue, |counts| counts.puts += 1),
+            (Some(from), None | Some(Status::GotBy(_) | Status::SyncingGet))
+                if from.is_visible() || from == Status::Locked =>
+            {
+                self.count(queue, |counts| counts.gets += 1);
             }
             _ => {}
         }
+    }
+
+    pub(super) fn count_fate(&mut self, queue: Slot, fate: Fate, messages: u64) {
+        self.count(queue, |counts| {
+            if matches!(fate, Fate::Expired | Fate::Lost | Fate::Purged) {
+                counts.gets = counts.gets.saturating_sub(messages);
+            }
+            match fate {
+                Fate::Expired | Fate::Reported => counts.expired += messages,
+                Fate::Lost | Fate::LostOnItsWay => counts.lost += messages,
+                Fate::Purged => {}
+            }
+        });
+    }
+
+    #[inline]
+    fn count(&mut self, queue: Slot, change: impl Fn(&mut Counts)) {
+        change(&mut self.queues.slab[queue].contents.statistics.counts);
+        change(&mut self.counts);
+    }
+
+    /// The last number that was given out. No message's sequence is higher.
+    pub fn counter(&self) -> u64 {
+        self.counter
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use mqi::{ChannelName, QueueManagerName, QueueName, Text};
 use mqsc::{Attributes, ObjectType};
 use protocol::channel::{Batch, Ending, Mark, Partner, Position};
+pub use protocol::figures::ChannelStatus;
 use protocol::ids::{ConnectionId, Sequence, SyncId};
 use serde::{Deserialize, Serialize};
 
@@ -117,16 +118,6 @@ pub struct Doubt {
     pub batch: Batch,
     pub is_durable: bool,
     pub messages: Vec<Sequence>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChannelStatus {
-    Inactive,
-    Binding,
-    Running,
-    Stopping,
-    Retrying,
-    Stopped,
 }
 
 impl Run {

@@ -94,6 +94,7 @@ impl From<Reply> for Answer {
 pub struct PinnedBody {
     pub lease: LeaseId,
     pub message: Slot,
+    pub queue: Slot,
     pub sequence: Sequence,
     /// The get removed the message, or holds it in its unit of work.
     pub is_taken: bool,

@@ -75,6 +75,11 @@ impl Rank {
     pub fn next(self) -> Self {
         Self(self.0, Sequence(self.1.0 + 1))
     }
+
+    /// Where the next lower priority begins.
+    pub fn next_priority(self) -> Self {
+        Self(self.0 + 1, Sequence(0))
+    }
 }
 
 impl Message {

@@ -33,11 +33,12 @@ use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
 use mqi::Reason;
 use protocol::controller::{Lane, Place, Reply, Space as DiskSpace};
+use protocol::figures::Counts;
 use protocol::ids::{ArenaId, ConnectionId, HandleId, JobNumber, LeaseId, SyncId};
 use protocol::settings::Routing;
 use serde::{Deserialize, Serialize};
 
-use self::administration::{AnswerKey, CommandServer, Statistics};
+use self::administration::{AnswerKey, CommandServer, Fate, Statistics};
 use self::channel::{Channels, End, Ledger, Run, Watch};
 use self::cluster::{ClusterChange, ClusterKey, Clusters};
 use self::connection::{CallState, Connection, Connections};
@@ -82,6 +83,8 @@ pub struct State {
     pub(crate) topics: Topics,
     pub(crate) signals: Signals,
     pub(crate) messages: Messages,
+    /// The sum over every queue that there has been.
+    pub(crate) counts: Counts,
     pub(crate) command_server: CommandServer,
     pub(crate) outbox: Outbox,
     pub(crate) tombstones: Tombstones,
@@ -123,6 +126,9 @@ pub(crate) enum Change {
     /// The parts of a message that change while it is queued.
     MessageState(Slot, Status, i32, Place),
     Statistics(Slot, Statistics),
+    /// What became of so many of a queue's messages. It follows their own records.
+    Fate(Slot, Fate, u64),
+    Counts(Counts),
     /// Whether it is stopped.
     CommandServer(bool),
     CommandAnswer(AnswerKey, Option<(Slot, Reply)>),
@@ -157,6 +163,7 @@ pub enum Key {
     Signal(HandleKey),
     Message(Slot),
     Statistics(Slot),
+    Counts,
     CommandServer,
     CommandAnswer(AnswerKey),
     Job((Lane, JobNumber)),
@@ -192,7 +199,8 @@ impl Record {
             Change::Topics(ref change) => Key::Topics(change.key()),
             Change::Signal(key, _) => Key::Signal(key),
             Change::Message(slot, _) | Change::MessageState(slot, ..) => Key::Message(slot),
-            Change::Statistics(slot, _) => Key::Statistics(slot),
+            Change::Statistics(slot, _) | Change::Fate(slot, ..) => Key::Statistics(slot),
+            Change::Counts(_) => Key::Counts,
             Change::CommandServer(_) => Key::CommandServer,
             Change::CommandAnswer(key, _) => Key::CommandAnswer(key),
             Change::Job(lane, number, _) => Key::Job((lane, number)),
@@ -250,6 +258,8 @@ impl State {
                 self.update_message(slot, status, backout_count, place);
             }
             Change::Statistics(slot, new) => self.queues.slab[slot].contents.statistics = new,
+            Change::Fate(queue, fate, messages) => self.count_fate(queue, fate, messages),
+            Change::Counts(counts) => self.counts = counts,
             Change::CommandServer(is_stopped) => self.command_server.is_stopped = is_stopped,
             Change::CommandAnswer(key, Some(answer)) => {
                 _ = self.command_server.answers.insert(key, answer)
@@ -352,6 +362,7 @@ impl State {
                     self.queues.slab.iter_from(slot(start!(Statistics, 0)?)).next()?;
                 Some(Change::Statistics(slot, queue.contents.statistics))
             })
+            .or_else(|| single(Key::Counts).map(|()| Change::Counts(self.counts)))
             .or_else(|| {
                 single(Key::CommandServer)
                     .map(|()| Change::CommandServer(self.command_server.is_stopped))

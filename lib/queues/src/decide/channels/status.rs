@@ -5,6 +5,7 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use mqi::Text;
 use mqsc::{Attributes, Display, Namespace, Value};
+use protocol::figures;
 
 use super::terms::{retries_left, source};
 use crate::State;
@@ -13,7 +14,8 @@ use crate::decide::paging::Row;
 use crate::state::channel::{ChannelStatus, End, Ledger, Run, Side};
 use crate::state::connection::CallState;
 
-/// A place starts with one of these, which follow those of client channels.
+/// A place starts with one of these. In a DISPLAY the last two follow those of client channels.
+const DEFINED: char = '1';
 const INSTANCE: char = '2';
 const STOPPED: char = '3';
 
@@ -38,19 +40,6 @@ fn after_place<'a, T>(
     table.range((start, Unbounded)).take_while(move |_| is_left).map(|(end, entry)| (*end, entry))
 }
 
-impl ChannelStatus {
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Inactive => "INACTIVE",
-            Self::Binding => "BINDING",
-            Self::Running => "RUNNING",
-            Self::Stopping => "STOPPING",
-            Self::Retrying => "RETRYING",
-            Self::Stopped => "STOPPED",
-        }
-    }
-}
-
 /// What one row shows.
 struct Shown<'a> {
     state: &'a State,
@@ -61,31 +50,69 @@ struct Shown<'a> {
 }
 
 impl State {
-    /// One row for each instance, and then one for each stopped channel that has none.
     pub(in crate::decide) fn message_channel_rows<'a>(
         &'a self,
         display: &'a Display,
         after: Option<&'a str>,
     ) -> impl Iterator<Item = Row<'a>> {
-        let (channels, pattern) = (&self.channels, display.pattern());
-        let running = after_place(&channels.runs, after).map(|(end, run)| match run.status() {
-            ChannelStatus::Inactive => Row::skipped(place(end)),
-            _ if end.side == Side::Ping => Row::skipped(place(end)),
-            status => {
+        self.message_channels(display.pattern().prefix(), after).map(|(place, shown)| match shown {
+            Some(shown) => shown.row(place),
+            None => Row::skipped(place),
+        })
+    }
+
+    /// A row for each definition, and then the rows of DISPLAY CHSTATUS for message channels.
+    pub(in crate::decide) fn channel_figures<'a>(
+        &'a self,
+        after: Option<&'a str>,
+    ) -> impl Iterator<Item = (String, Option<figures::Channel>)> {
+        let is_left = after.is_none_or(|place| place.starts_with(DEFINED));
+        let last = after.and_then(|place| place.strip_prefix(DEFINED));
+        let definitions = self.objects.after(Namespace::Channel, last).take_while(move |_| is_left);
+        let defined = definitions.map(|(name, definition)| {
+            let clients = self.connections.instances.get(name).map_or(0, |it| it.slots.len());
+            let row = figures::Channel {
+                name: name.to_owned(),
+                kind: definition.object_type().keyword().to_owned(),
+                status: match clients {
+                    1.. => ChannelStatus::Running,
+                    0 if self.is_channel_stopped(name) => ChannelStatus::Stopped,
+                    0 => ChannelStatus::Inactive,
+                },
+                instances: clients as u64,
+                is_in_doubt: name.parse().is_ok_and(|it| self.channels.doubt_of(it).is_some()),
+            };
+            (format!("{DEFINED}{name}"), Some(row))
+        });
+        let shown = self.message_channels("", after);
+        defined.chain(shown.map(|(place, shown)| (place, shown.and_then(|it| it.figures()))))
+    }
+
+    /// Each instance, and then each stopped channel that has none and whose name starts so.
+    fn message_channels<'a>(
+        &'a self,
+        prefix: &'a str,
+        after: Option<&'a str>,
+    ) -> impl Iterator<Item = (String, Option<Shown<'a>>)> {
+        let running = after_place(&self.channels.runs, after).map(|(end, run)| {
+            let status = run.status();
+            let shown = (status != ChannelStatus::Inactive && end.side != Side::Ping).then(|| {
                 let ledger = self.current_ledger(end, Some(run));
-                Shown { state: self, end, status, run: Some(run), ledger }.row(place(end))
-            }
+                Shown { state: self, end, status, run: Some(run), ledger }
+            });
+            (place(end), shown)
         });
         let first = after.and_then(|place| place.strip_prefix(STOPPED));
-        let marks = self
-            .objects
-            .from(Namespace::StoppedChannel, first.map_or(Included(pattern.prefix()), Excluded));
-        let stopped = marks.take_while(|(name, _)| pattern.matches(name)).map(|(name, _)| {
-            let place = format!("{STOPPED}{name}");
-            let Some(end) = self.end_without_instance(name) else { return Row::skipped(place) };
-            let (status, ledger) = (ChannelStatus::Stopped, self.current_ledger(end, None));
-            Shown { state: self, end, status, run: None, ledger }.row(place)
-        });
+        let marks =
+            self.objects.from(Namespace::StoppedChannel, first.map_or(Included(prefix), Excluded));
+        let stopped =
+            marks.take_while(move |(name, _)| name.starts_with(prefix)).map(|(name, _)| {
+                let shown = self.end_without_instance(name).map(|end| {
+                    let (status, ledger) = (ChannelStatus::Stopped, self.current_ledger(end, None));
+                    Shown { state: self, end, status, run: None, ledger }
+                });
+                (format!("{STOPPED}{name}"), shown)
+            });
         running.chain(stopped)
     }
 
@@ -136,6 +163,23 @@ impl<'a> Shown<'a> {
         Row::status(self.end.channel.to_string()).at(place).live(move |keyword| self.value(keyword))
     }
 
+    fn kind(&self) -> Option<&'static str> {
+        Some(match self.state.definition_of(self.end)?.object_type().keyword() {
+            "CLUSRCVR" if self.end.side == Side::Sender => "CLUSSDR",
+            word => word,
+        })
+    }
+
+    fn figures(&self) -> Option<figures::Channel> {
+        Some(figures::Channel {
+            name: self.end.channel.to_string(),
+            kind: self.kind()?.to_owned(),
+            status: self.status,
+            instances: (self.status == ChannelStatus::Running).into(),
+            is_in_doubt: self.ledger.is_some_and(|ledger| ledger.doubt.is_some()),
+        })
+    }
+
     fn value(&self, keyword: &str) -> Option<Value> {
         let Self { state, end, run, ledger, .. } = *self;
         let (definition, sends) = (state.definition_of(end), end.side == Side::Sender);
@@ -147,10 +191,7 @@ impl<'a> Shown<'a> {
             .map(|it| it.position)
             .map(|it| if it.latest == 0 { it.durable.id } else { it.latest });
         Some(match keyword {
-            "CHLTYPE" => match definition?.object_type().keyword() {
-                "CLUSRCVR" if sends => "CLUSSDR".into(),
-                word => word.into(),
-            },
+            "CHLTYPE" => self.kind()?.into(),
             "STATUS" => self.status.word().into(),
             "STOPREQ" => if self.status == ChannelStatus::Stopping { "YES" } else { "NO" }.into(),
             "SUBSTATE" => match (run?.partner.is_some(), &holder?.call) {
