@@ -30,6 +30,24 @@ fn control_calls_surround_the_messages() {
 }
 
 #[test]
+fn the_librarys_thread_leaves_control_calls_to_their_cause() {
+    let fixture = Fixture::new();
+    
+    for _ in 0..200 {
+        let (function, calls) = reporting(|_, _| {});
+        let mut guard = fixture.lock();
+        // This wakes the library's thread, and the put gives it time.
+        guard.register_event_handler(function).unwrap();
+        guard.put1("Q", &mut MessageDescriptor::default(), PutOptions::NONE, b"").unwrap();
+        calls.assert_made(&[]);
+        drop(guard);
+        calls.assert_made(&["register"]);
+        fixture.lock().deregister(Callback::EventHandler).unwrap();
+        calls.assert_made(&["deregister"]);
+    }
+}
+
+#[test]
 fn a_close_deregisters_without_the_queue() {
     let fixture = Fixture::new();
     let calls = fixture.consume_with(fixture.queue, any(), |context, call| {

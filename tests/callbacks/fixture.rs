@@ -82,7 +82,7 @@ impl Fixture {
     pub fn handle_events(&self) -> Calls {
         let (function, calls) = reporting(|_, _| {});
         self.lock().register_event_handler(function).unwrap();
-        calls.expect(&["register"]);
+        calls.assert_made(&["register"]);
         calls
     }
 

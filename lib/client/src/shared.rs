@@ -138,6 +138,9 @@ impl Drop for ConnectionGuard<'_> {
             control.note_closed(|queue| connection.open_options(queue).is_some());
         }
         drop(held);
+        if control.end_claim() {
+            self.shared.announce_change();
+        }
         if control.owes_control_call() && !thread::panicking() {
             drop(self.shared.settle(control));
         }

@@ -19,6 +19,9 @@ pub struct Control {
     pub(super) state: State,
     /// The call of a callback that is in progress.
     pub(super) turn: Option<Turn>,
+    /// A guard has changed a registration. The library's thread keeps off until it is dropped, or
+    /// MQCB could return in the middle of a deregister call, and its caller free what that uses.
+    pub(super) is_claimed: bool,
     /// A consumer that has had a get goes to the back.
     pub(super) registrations: Vec<Registration>,
     /// There from the first registration.
@@ -145,6 +148,11 @@ impl Control {
         }
     }
 
+    /// True if a guard had changed a registration.
+    pub fn end_claim(&mut self) -> bool {
+        std::mem::take(&mut self.is_claimed)
+    }
+
     /// Deregisters the consumers of closed queues.
     pub fn note_closed(&mut self, is_open: impl Fn(Queue) -> bool) {
         for registration in &mut self.registrations {
@@ -168,6 +176,7 @@ impl Control {
     }
 
     pub(super) fn add(&mut self, new: Registration) {
+        self.is_claimed = true;
         let is_replaced =
             |old: &&mut Registration| old.callback == new.callback && old.is_registered();
         match self.registrations.iter_mut().find(is_replaced) {

@@ -159,7 +159,7 @@ fn run_library_thread(shared: &Weak<Shared>) {
         let is_ours = control.state.runner().is_none_or(|runner| runners.contains(&runner));
         let sleep = if control.state == State::Disconnected {
             return;
-        } else if is_ours && control.turn.is_none() {
+        } else if is_ours && control.turn.is_none() && !control.is_claimed {
             connection.step(control).1
         } else {
             drop(connection.await_change(control));

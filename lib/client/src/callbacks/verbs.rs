@@ -85,7 +85,9 @@ impl ConnectionGuard<'_> {
         if let Callback::Consumer(queue) = callback {
             self.open_options(queue).ok_or(Reason::HOBJ_ERROR)?;
         }
-        self.shared().control().find(callback)?.activity = activity;
+        let mut control = self.shared().control();
+        control.find(callback)?.activity = activity;
+        control.is_claimed = true;
         Ok(())
     }
 
