@@ -8,6 +8,7 @@ pub const FAILURES_MAX: u32 = 8;
 /// A process that has been up for this long has shown that it can stay up.
 pub const PROBATION: Duration = Duration::from_secs(5);
 const FIRST_DELAY: Duration = Duration::from_millis(10);
+const FIRST_LONG_DELAY: Duration = Duration::from_millis(160);
 
 /// What a death says about the next attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +56,17 @@ impl Streak {
 
     /// How long the next attempt must still wait.
     pub fn delay(self, now: Duration) -> Duration {
+        self.delay_after(FIRST_DELAY, now)
+    }
+
+    /// The same for something that is not urgent, and may fail until an operator acts.
+    pub fn long_delay(self, now: Duration) -> Duration {
+        self.delay_after(FIRST_LONG_DELAY, now)
+    }
+
+    fn delay_after(self, first: Duration, now: Duration) -> Duration {
         let Some(doublings) = self.failures.checked_sub(1) else { return Duration::ZERO };
-        (self.last_failure + FIRST_DELAY * (1 << doublings.min(FAILURES_MAX))).saturating_sub(now)
+        (self.last_failure + first * (1 << doublings.min(FAILURES_MAX))).saturating_sub(now)
     }
 }
 

@@ -35,7 +35,7 @@ use crate::death::Grounds;
 use crate::hangs::Ticker;
 use crate::ledger::Seat;
 use crate::limits::Limits;
-use crate::restart::{FAILURES_MAX, Verdict};
+use crate::restart::{FAILURES_MAX, Streak, Verdict};
 use crate::run::{Inheritance, Run, Supervisor};
 use crate::scribe::Scribe;
 use crate::state::{Change, State, Subject};
@@ -214,7 +214,9 @@ impl Primary {
 
     fn may_start(&self, subject: Subject) -> bool {
         let streak = self.state.streak(subject);
-        !streak.is_exhausted() && streak.delay(clock::monotonic()).is_zero()
+        let is_web = subject == Subject::Child(Kind::WEB.service());
+        let delay = if is_web { Streak::long_delay } else { Streak::delay };
+        !streak.is_exhausted() && delay(streak, clock::monotonic()).is_zero()
     }
 
     /// The reaper's byte only wakes the loop, which then finds the news in the ledger.
