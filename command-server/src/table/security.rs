@@ -6,18 +6,8 @@ const RULE_TYPE: Term =
     term(MQIACF_CHLAUTH_TYPE, "TYPE", Form::Like(ObjectType::UserBlock, "TYPE", Some(MQCAUT_ALL)))
         .or_else(MQRCCF_CHLAUTH_TYPE_ERROR);
 
-const RULES: Family = Family {
-    object: "CHLAUTH",
-    types: &[
-        ObjectType::UserBlock,
-        ObjectType::AddressBlock,
-        ObjectType::AddressMap,
-        ObjectType::UserMap,
-        ObjectType::QueueManagerMap,
-        ObjectType::PeerMap,
-    ],
-    type_term: Some(RULE_TYPE),
-};
+const RULES: Family =
+    Family { object: "CHLAUTH", types: ObjectType::CHANNEL_RULES, type_term: Some(RULE_TYPE) };
 
 const fn of_record(
     selector: i32,

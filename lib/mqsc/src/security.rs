@@ -118,14 +118,7 @@ static RULES: View = View {
     heading: "AMQ8878I: Display channel authentication record details.",
     name_keyword: "CHLAUTH",
     type_word: TypeWord::Row("TYPE"),
-    types: &[
-        ObjectType::UserBlock,
-        ObjectType::AddressBlock,
-        ObjectType::AddressMap,
-        ObjectType::UserMap,
-        ObjectType::QueueManagerMap,
-        ObjectType::PeerMap,
-    ],
+    types: ObjectType::CHANNEL_RULES,
     rows: ANY_RULE,
     always: &[
         "ADDRESS", "ADDRLIST", "CHCKCLNT", "CLNTUSER", "MCAUSER", "QMNAME", "SSLCERTI", "SSLPEER",

@@ -130,6 +130,14 @@ impl ObjectType {
     ];
     pub const AUTH_INFOS: &[Self] =
         &[Self::OsAuthInfo, Self::LdapAuthInfo, Self::OcspAuthInfo, Self::CrlAuthInfo];
+    pub const CHANNEL_RULES: &[Self] = &[
+        Self::UserBlock,
+        Self::AddressBlock,
+        Self::AddressMap,
+        Self::UserMap,
+        Self::QueueManagerMap,
+        Self::PeerMap,
+    ];
 
     pub fn attribute(self, keyword: &str) -> Option<&'static Attribute> {
         find(self.attributes(), keyword)
