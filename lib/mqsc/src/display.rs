@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::filter::Filter;
+use crate::items::Terms;
 use crate::parameters::Parameters;
 use crate::table::{find, find_spelling};
 use crate::view::{TypeWord, View};
@@ -22,8 +23,8 @@ pub struct Display {
     types: Vec<ObjectType>,
     shown: Vec<&'static str>,
     filters: Vec<Filter>,
-    /// It answers with [`Item`]s.
-    is_for_program: bool,
+    /// With these it answers with [`Item`]s.
+    terms: Option<Terms>,
 }
 
 impl Display {
@@ -74,14 +75,14 @@ impl Display {
             }
         }
         let shown = self.shown.iter().filter_map(|keyword| find(rows, keyword));
-        if self.is_for_program {
+        if let Some(terms) = self.terms {
             let plain = [(self.view.name_keyword, Some(name)), ("TYPE", type_word)];
             let plain =
                 plain.into_iter().filter_map(|(keyword, it)| Some(Item::plain(keyword, it?)));
             let is_basic = |keyword| {
                 self.view.always.contains(&keyword) || self.view.type_word == TypeWord::Row(keyword)
             };
-            let others = shown.map(|row| Item::of(row, &value(row), is_basic(row.keyword)));
+            let others = shown.map(|row| Item::of(row, &value(row), terms, is_basic(row.keyword)));
             return Some(Item::write_line(plain.chain(others)));
         }
         let mut cells = vec![format!("{}({name})", self.view.name_keyword)];
@@ -97,7 +98,9 @@ impl Display {
         mut parameters: Parameters,
     ) -> Result<Self, SyntaxError> {
         let all = parameters.take_bare("ALL")?;
-        let is_for_program = parameters.take_unlisted(Item::KEYWORD)?;
+        let in_numbers = parameters.take_unlisted(Item::KEYWORD)?.then_some(Terms::Pcf);
+        let in_words = parameters.take_unlisted(Item::WORDS_KEYWORD)?.then_some(Terms::Mqsc);
+        let terms = in_numbers.or(in_words);
         let mut filters = Vec::new();
         if view.takes_where
             && let Some(condition) = parameters.take("WHERE")
@@ -138,7 +141,7 @@ impl Display {
         let others = (view.rows.iter().map(|row| row.keyword))
             .filter(|keyword| Some(*keyword) != leading && (all || asked.contains(keyword)));
         let shown = leading.into_iter().chain(others).collect();
-        Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters, is_for_program })
+        Ok(Self { view, pattern, types: view.types.to_vec(), shown, filters, terms })
     }
 
     pub(crate) fn add_type(&mut self, object_type: ObjectType) {

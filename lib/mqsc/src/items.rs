@@ -34,8 +34,17 @@ pub struct Item {
     pub datum: Datum,
 }
 
+/// What stands for a choice or a flag in an [`Item`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Terms {
+    Pcf,
+    Mqsc,
+}
+
 impl Item {
     pub const KEYWORD: &str = "PCF";
+    /// In its place, this gives choices as MQSC's words, and flags as YES or NO.
+    pub const WORDS_KEYWORD: &str = "PCFWORDS";
 
     /// One that has no row in the table.
     pub(crate) fn plain(keyword: &str, text: &str) -> Self {
@@ -43,8 +52,9 @@ impl Item {
         Self { keyword: keyword.to_owned(), is_basic: true, selector: None, datum }
     }
 
-    pub(crate) fn of(row: &Attribute, value: &Value, is_basic: bool) -> Self {
+    pub(crate) fn of(row: &Attribute, value: &Value, terms: Terms, is_basic: bool) -> Self {
         let datum = match (row.selector, row.kind, value) {
+            _ if terms == Terms::Mqsc => in_words(row.kind, value),
             (None, Kind::Choice(_), Value::Text(word)) => Datum::Text(word.clone(), 0),
             _ => row.datum(value),
         };
@@ -72,6 +82,19 @@ impl Item {
         };
         let selector = selector.parse().ok().filter(|&selector| selector != 0);
         Some(Self { keyword: keyword.to_owned(), is_basic: basic == "+", selector, datum })
+    }
+}
+
+fn in_words(kind: Kind, value: &Value) -> Datum {
+    let text = |text: &str| Datum::Text(text.to_owned(), 0);
+    match (kind, value) {
+        (_, Value::Flag(false)) | (Kind::Tally, Value::Integer(0)) => text("NO"),
+        (_, Value::Flag(true)) => text("YES"),
+        (_, Value::Integer(number)) => Datum::Integer(*number),
+        (Kind::Choices(_) | Kind::List { .. }, Value::Text(list)) => {
+            Datum::Texts(list.split_terminator(',').map(str::to_owned).collect(), 0)
+        }
+        (_, Value::Text(words)) => text(words),
     }
 }
 
