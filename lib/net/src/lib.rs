@@ -15,6 +15,7 @@ use std::fmt;
 
 use mqi::Reason;
 pub use opening::{check_security, refuse};
+pub use repository::read_identity;
 pub use wire::Wire;
 
 /// Why a connection did not begin.

@@ -75,24 +75,29 @@ impl Repository {
     }
 
     pub fn identity(&self, provider: &CryptoProvider) -> Result<CertifiedKey, Failure> {
-        let chain = certificates(&self.labelled("crt"))?;
-        let path = self.labelled("key");
-        // The parser's own message could quote the key.
-        let key = PrivateKeyDer::from_pem_slice(&read(&path)?).map_err(|_| {
-            failure(&path, "it holds no unencrypted PEM private key; `openssl pkey` writes one")
-        })?;
-        CertifiedKey::from_der(chain, key, provider).map_err(|error| {
-            let certificate = format!("{}.crt", self.label);
-            failure(
-                &path,
-                format!("it cannot serve the first certificate in {certificate}: {error}"),
-            )
-        })
+        read_identity(&self.labelled("crt"), &self.labelled("key"), provider)
     }
 
     fn labelled(&self, extension: &str) -> PathBuf {
         self.folder.join(format!("{}.{extension}", self.label))
     }
+}
+
+/// From a PEM file of certificates, and one that holds the first's key.
+pub fn read_identity(
+    certificate: &Path,
+    key: &Path,
+    provider: &CryptoProvider,
+) -> Result<CertifiedKey, Failure> {
+    let chain = certificates(certificate)?;
+    // The parser's own message could quote the key.
+    let secret = PrivateKeyDer::from_pem_slice(&read(key)?).map_err(|_| {
+        failure(key, "it holds no unencrypted PEM private key; `openssl pkey` writes one")
+    })?;
+    CertifiedKey::from_der(chain, secret, provider).map_err(|error| {
+        let name = certificate.file_name().unwrap_or_default().display();
+        failure(key, format!("it cannot serve the first certificate in {name}: {error}"))
+    })
 }
 
 fn not_a_folder(path: &Path) -> Failure {
