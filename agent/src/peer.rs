@@ -94,26 +94,47 @@ impl Attaching {
     }
 
     fn newcomer(&self, folder: &Folder) -> Newcomer {
-        let ((user, origin), pid, is_worker) = match &self.peer {
+        let (applicant, pid, is_worker) = match self.peer {
+            Peer::Local { pid, is_worker, .. } if self.password == users::VOUCHER => {
+                (self.vouched_for(folder, is_worker), pid, false)
+            }
             Peer::Local { pid, uid, is_worker, .. } => {
-                (users::local_origin(*uid), *pid, *is_worker)
+                (self.applicant(folder, users::local_origin(uid)), pid, is_worker)
             }
-            Peer::Remote { remote, .. } => {
-                ((self.own_user.clone(), Origin::Remote(remote.clone())), 0, false)
+            Peer::Remote { ref remote, .. } => {
+                let claimed = (self.own_user.clone(), Origin::Remote(remote.clone()));
+                (self.applicant(folder, claimed), 0, false)
             }
-        };
-        let credentials = match self.user.as_str() {
-            "" => Credentials::None,
-            user => users::verify(folder, user, &self.password),
         };
         let name = self.attach.application.to_string().replace(char::is_control, "?");
         Newcomer {
             application: Application { name, user: String::new(), pid, is_worker },
-            applicant: Applicant { origin, user, credentials },
+            applicant,
             queue_manager: stated(&self.attach.queue_manager),
             numbered_after: self.attach.numbered_after,
             reconnects: self.attach.flags & Attach::RECONNECTS != 0,
         }
+    }
+
+    fn applicant(&self, folder: &Folder, (user, origin): (String, Origin)) -> Applicant {
+        let credentials = match self.user.as_str() {
+            "" => Credentials::None,
+            user => users::verify(folder, user, &self.password),
+        };
+        Applicant { origin, user, credentials }
+    }
+
+    /// A web user, who is never the owner, whatever CONNAUTH makes of the credentials. If the
+    /// voucher is not good the name is blank, and that is never admitted.
+    fn vouched_for(&self, folder: &Folder, is_worker: bool) -> Applicant {
+        let known = is_worker.then(|| users::list(folder).ok()).flatten().unwrap_or_default();
+        let (user, groups, credentials) = match known.into_iter().find(|it| it.name == self.user) {
+            Some(users::User { name, groups }) => {
+                (name.clone(), groups.clone(), Credentials::Verified { user: name, groups })
+            }
+            None => (String::new(), Vec::new(), Credentials::Wrong { user: self.user.clone() }),
+        };
+        Applicant { origin: Origin::Local { is_owner: false, groups }, user, credentials }
     }
 
     /// A later link is admitted by presenting all this again. So resuming costs no password hash,

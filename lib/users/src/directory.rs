@@ -1,13 +1,13 @@
 //! Keeping the controller told of who is in which group.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::unistd::Uid;
 use protocol::home::Folder;
 use protocol::network::Directory;
 
+use crate::file::{self, Version};
 use crate::system::{local_origin, memberships};
 
 const ACCOUNTS: &str = "/etc/passwd";
@@ -17,19 +17,14 @@ const BYTES_MAX: usize = 60 * 1024;
 /// What a name takes in a message besides its own bytes, at most.
 const NAME_OVERHEAD_BYTES: usize = 16;
 
-/// The inode, size and time of change of each file that is there.
-type Versions = [Option<(u64, u64, i64, i64)>; 3];
-
 /// A new one has seen nothing yet.
 #[derive(Default)]
-pub struct DirectoryWatch(Option<Versions>);
+pub struct DirectoryWatch(Option<[Option<Version>; 3]>);
 
 impl DirectoryWatch {
     /// The directory, and what is wrong with it, unless its files are as they were last time.
     pub fn news(&mut self, folder: &Folder, now_us: u64) -> Option<(Directory, Option<String>)> {
-        let versions = [&folder.users(), Path::new(ACCOUNTS), Path::new(GROUPS)].map(|path| {
-            fs::metadata(path).ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
-        });
+        let versions = [&folder.users(), Path::new(ACCOUNTS), Path::new(GROUPS)].map(file::version);
         (self.0.replace(versions) != Some(versions)).then(|| read(folder, now_us))
     }
 }

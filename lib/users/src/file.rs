@@ -13,6 +13,13 @@ use crate::format::{self, Entry};
 /// More than the most users with the most groups take.
 const FILE_BYTES_MAX: u64 = 32 << 20;
 
+/// A file's inode, size and time of change.
+pub type Version = (u64, u64, i64, i64);
+
+pub fn version(path: &Path) -> Option<Version> {
+    fs::metadata(path).ok().map(|it| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()))
+}
+
 fn failed(step: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |source| Error::Io { step, path: path.to_owned(), source }
 }

@@ -4,6 +4,7 @@
 mod directory;
 mod file;
 mod format;
+mod roster;
 mod system;
 
 use std::io;
@@ -14,12 +15,17 @@ use protocol::home::Folder;
 use protocol::network::Credentials;
 
 pub use self::directory::DirectoryWatch;
+pub use self::roster::{Account, Roster};
 pub use self::system::local_origin;
 
 pub const NAME_BYTES_MAX: usize = 64;
 pub const PASSWORD_BYTES_MAX: usize = 256;
 pub const GROUPS_MAX: usize = 32;
 pub const USERS_MAX: usize = 10_000;
+
+/// What the web server connects with in place of a password that it has checked itself. It is no
+/// secret, since an agent takes it only from one of the queue manager's own processes.
+pub const VOUCHER: &[u8] = b"\0\nchecked by the sender";
 
 /// The least memory among OWASP's equally strong argon2id settings, since every agent may be
 /// hashing at once.
