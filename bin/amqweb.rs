@@ -1,0 +1,7 @@
+//! The web server.
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    web::main()
+}

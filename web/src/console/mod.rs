@@ -1,0 +1,5 @@
+//! The console.
+
+pub fn router() -> axum::Router<crate::Web> {
+    axum::Router::new()
+}
