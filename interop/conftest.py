@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from queue_manager import NAME, QUEUE, run
+from web_site import Web, restart_with_web
 
 # A queue manager is detached, so only the fixture's clean-up can end it.
 for number in (signal.SIGHUP, signal.SIGTERM):
@@ -24,6 +25,11 @@ def _queue_manager(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[
         yield
     finally:
         run("endmqm", "-p", NAME)
+
+
+@pytest.fixture
+def web(_queue_manager: None) -> Web:
+    return restart_with_web()
 
 
 @pytest.fixture
