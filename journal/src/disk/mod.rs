@@ -60,4 +60,9 @@ pub trait Disk {
 
     /// Makes every earlier `create`, `rename` and `remove` durable.
     fn sync_folder(&mut self) -> io::Result<()>;
+
+    /// Whether somebody else has a lock on this byte of a file. It is a hint, so an error means no.
+    fn is_locked(&self, _name: &str, _byte: u32) -> bool {
+        false
+    }
 }

@@ -3,7 +3,10 @@
 use super::activity::AtDisk;
 use super::{Disk, Source};
 use nix::errno::Errno;
-use nix::fcntl::{FallocateFlags, OFlag, PosixFadviseAdvice, fallocate, posix_fadvise};
+use nix::fcntl::{
+    FallocateFlags, FcntlArg, OFlag, PosixFadviseAdvice, fallocate, fcntl, posix_fadvise,
+};
+use nix::libc;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -18,6 +21,7 @@ pub struct RealDisk {
     handles: Vec<Handle>,
     /// True until the filesystem refuses `O_DIRECT`.
     has_direct: bool,
+    is_writable: bool,
 }
 
 struct Handle {
@@ -30,12 +34,24 @@ struct Handle {
 
 impl RealDisk {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
-        Self { folder: folder.into(), handles: Vec::new(), has_direct: true }
+        Self { folder: folder.into(), handles: Vec::new(), has_direct: true, is_writable: true }
     }
 
     /// Uses plain writes and `fdatasync`, as on a filesystem without `O_DIRECT`.
     pub fn buffered(folder: impl Into<PathBuf>) -> Self {
         Self { has_direct: false, ..Self::new(folder) }
+    }
+
+    /// Opens its files for reading alone, so that a read-only filesystem will do.
+    pub fn for_reading(folder: impl Into<PathBuf>) -> Self {
+        Self { is_writable: false, ..Self::new(folder) }
+    }
+
+    /// Shares a lock on a file's first bytes until the result is closed, or its process dies.
+    pub fn lock(&self, name: &str, bytes: u32) -> io::Result<File> {
+        let file = File::open(self.path(name))?;
+        fcntl(&file, FcntlArg::F_OFD_SETLK(&range_lock(libc::F_RDLCK, 0, bytes)))?;
+        Ok(file)
     }
 
     fn handle(&mut self, name: &str, source: Source) -> io::Result<&mut Handle> {
@@ -61,7 +77,7 @@ impl RealDisk {
     fn open(&mut self, name: &str, source: Source) -> io::Result<File> {
         let path = self.path(name);
         let mut options = OpenOptions::new();
-        options.read(true).write(source == Source::Device);
+        options.read(true).write(self.is_writable && source == Source::Device);
         if source == Source::Device && self.has_direct {
             match options
                 .clone()
@@ -107,7 +123,10 @@ impl Disk for RealDisk {
         let describe = |entry: fs::DirEntry| {
             Ok((entry.file_name().to_string_lossy().into_owned(), entry.metadata()?.len()))
         };
-        entries.map(|entry| describe(entry?)).collect()
+        // A reader beside the journal sees files go.
+        let is_gone = |error: &io::Error| error.kind() == ErrorKind::NotFound;
+        let files = entries.map(|entry| describe(entry?));
+        files.filter(|file| !file.as_ref().is_err_and(is_gone)).collect()
     }
 
     fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<()> {
@@ -184,5 +203,24 @@ impl Disk for RealDisk {
     fn sync_folder(&mut self) -> io::Result<()> {
         let _at_disk = AtDisk::enter();
         File::open(&self.folder)?.sync_all()
+    }
+
+    fn is_locked(&self, name: &str, byte: u32) -> bool {
+        let _at_disk = AtDisk::enter();
+        let mut lock = range_lock(libc::F_WRLCK, byte, 1);
+        File::open(self.path(name))
+            .is_ok_and(|file| fcntl(&file, FcntlArg::F_OFD_GETLK(&mut lock)).is_ok())
+            && i32::from(lock.l_type) != libc::F_UNLCK
+    }
+}
+
+fn range_lock(kind: libc::c_int, start: u32, bytes: u32) -> libc::flock {
+    let short = |constant: libc::c_int| constant.try_into().expect("the constant is small");
+    libc::flock {
+        l_type: short(kind),
+        l_whence: short(libc::SEEK_SET),
+        l_start: start.into(),
+        l_len: bytes.into(),
+        l_pid: 0,
     }
 }

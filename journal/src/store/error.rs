@@ -39,6 +39,9 @@ pub enum Error {
     #[error("cannot write {bytes} bytes to {}: the disk is full and the batch exceeds the room", path.display())]
     Full { path: PathBuf, bytes: u64 },
 
+    #[error("{} was reused or rewritten while it was being copied", path.display())]
+    Overtaken { path: PathBuf },
+
     #[error("the journal in {} must be opened again after an earlier error", path.display())]
     Poisoned { path: PathBuf },
 }
@@ -46,7 +49,10 @@ pub enum Error {
 impl Error {
     /// Whether trying again, in this process or a new one, is pointless.
     pub fn is_permanent(&self) -> bool {
-        !matches!(self, Self::Io { .. } | Self::Full { .. } | Self::Poisoned { .. })
+        !matches!(
+            self,
+            Self::Io { .. } | Self::Full { .. } | Self::Overtaken { .. } | Self::Poisoned { .. }
+        )
     }
 
     pub(super) fn is_out_of_space(&self) -> bool {

@@ -24,6 +24,11 @@ pub fn segment_number(name: &str) -> Option<SegmentNumber> {
     (segment > 0 && segment_name(segment) == name).then_some(segment)
 }
 
+/// Whether a file in a store's folder is the store's own.
+pub fn is_store_file(name: &str) -> bool {
+    [IDENTITY, NEW_IDENTITY, NEW_SEGMENT].contains(&name) || segment_number(name).is_some()
+}
+
 pub struct Folder<D>(pub D);
 
 impl<D: Disk> Folder<D> {

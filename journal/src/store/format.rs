@@ -161,6 +161,21 @@ impl FrameHeader {
         (belongs && header.checksum == identity.checksum_at(place, &header)).then_some(header)
     }
 
+    /// The good headers in a segment's bytes, in order.
+    pub fn all_in(
+        identity: &Identity,
+        segment: SegmentNumber,
+        bytes: &[u8],
+    ) -> impl DoubleEndedIterator<Item = Self> {
+        (0..bytes.len()).step_by(BLOCK_BYTES).filter_map(move |offset| {
+            Self::read(identity, Place::new(segment, offset), &bytes[offset..])
+        })
+    }
+
+    pub fn place(&self) -> Place {
+        Place::from_number(self.place.get())
+    }
+
     /// The frame's records, if they are intact. `bytes` start with this header.
     pub fn records<'a>(&self, bytes: &'a [u8]) -> Option<&'a [u8]> {
         let records = bytes.get(FRAME_HEADER_BYTES..)?.get(..self.records_bytes.get() as usize)?;
@@ -176,9 +191,7 @@ impl FrameHeader {
     }
 
     pub fn records_end(&self) -> usize {
-        Place::from_number(self.place.get()).offset as usize
-            + FRAME_HEADER_BYTES
-            + self.records_bytes.get() as usize
+        self.place().offset as usize + FRAME_HEADER_BYTES + self.records_bytes.get() as usize
     }
 
     /// The offset of the next frame, or the segment's size.
@@ -237,6 +250,11 @@ impl RecordHeader {
 pub fn first_record(bytes: &[u8]) -> Option<(RecordHeader, &[u8])> {
     let (header, rest) = RecordHeader::read_from_prefix(bytes).ok()?;
     Some((header, rest.get(..header.value_bytes.get() as usize)?))
+}
+
+/// The value of a record that lists segments.
+pub fn segment_list(value: &[u8]) -> Vec<SegmentNumber> {
+    value.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 pub fn records(mut bytes: &[u8]) -> impl Iterator<Item = (RecordHeader, &[u8])> {

@@ -6,12 +6,14 @@
 mod append;
 mod batch;
 mod compaction;
+mod copy;
 mod error;
 mod folder;
 mod format;
 mod geometry;
 mod identity;
 mod index;
+mod inspection;
 mod recovery;
 mod replay;
 mod upkeep;
@@ -25,7 +27,10 @@ use std::num::NonZeroU64;
 use upkeep::Upkeep;
 
 pub use batch::Batch;
+pub use copy::{Part, copy, hold};
 pub use error::{Error, Result};
+pub use folder::is_store_file;
+pub use inspection::Inspection;
 
 /// What a put takes from `Store::room` beyond its value.
 pub const PUT_OVERHEAD_BYTES: u64 = PIECE_OVERHEAD_BYTES;
@@ -148,7 +153,7 @@ impl<D: Disk> Store<D> {
     pub fn read(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
         value.clear();
         self.check_not_poisoned()?;
-        let is_found = self.read_pieces(key, value);
+        let is_found = read_pieces(&mut self.folder, &self.identity, &self.index, key, value);
         if is_found.is_err() {
             value.clear();
         }
@@ -208,30 +213,6 @@ impl<D: Disk> Store<D> {
         self.is_pressed() && self.wants_maintenance()
     }
 
-    fn read_pieces(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
-        for piece in 0.. {
-            let Some(location) = self.index.location(key, piece) else { return Ok(piece > 0) };
-            let (name, offset, start) =
-                (segment_name(location.place.segment), location.place.offset, value.len());
-            value.resize(start + location.record_bytes(), 0);
-            self.folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
-            let is_intact = format::first_record(&value[start..]).is_some_and(|(header, bytes)| {
-                header.is_sealed(&self.identity, location.place)
-                    && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
-                    && header.value_checksum == crc32fast::hash(bytes)
-            });
-            if !is_intact {
-                return Err(Error::BadValue {
-                    key,
-                    path: self.folder.0.path(&name),
-                    offset: offset.into(),
-                });
-            }
-            value.drain(start..start + RECORD_HEADER_BYTES);
-        }
-        Ok(true)
-    }
-
     fn check_not_poisoned(&self) -> Result<()> {
         if self.is_poisoned { Err(Error::Poisoned { path: self.folder.path() }) } else { Ok(()) }
     }
@@ -241,4 +222,30 @@ impl<D: Disk> Store<D> {
         self.check_not_poisoned()?;
         action(self).inspect_err(|_| self.is_poisoned = true)
     }
+}
+
+fn read_pieces<D: Disk>(
+    folder: &mut Folder<D>,
+    identity: &Identity,
+    index: &Index,
+    key: Key,
+    value: &mut Vec<u8>,
+) -> Result<bool> {
+    for piece in 0.. {
+        let Some(location) = index.location(key, piece) else { return Ok(piece > 0) };
+        let (name, offset, start) =
+            (segment_name(location.place.segment), location.place.offset, value.len());
+        value.resize(start + location.record_bytes(), 0);
+        folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
+        let is_intact = format::first_record(&value[start..]).is_some_and(|(header, bytes)| {
+            header.is_sealed(identity, location.place)
+                && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
+                && header.value_checksum == crc32fast::hash(bytes)
+        });
+        if !is_intact {
+            return Err(Error::BadValue { key, path: folder.0.path(&name), offset: offset.into() });
+        }
+        value.drain(start..start + RECORD_HEADER_BYTES);
+    }
+    Ok(true)
 }

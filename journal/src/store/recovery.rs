@@ -9,10 +9,11 @@ use super::{Error, Opening, Options, Position, Result, Store, identity};
 use crate::disk::{AlignedBuffer, BLOCK_BYTES, Disk};
 use std::collections::BTreeSet;
 
-type Files = BTreeSet<SegmentNumber>;
+pub type Files = BTreeSet<SegmentNumber>;
 type Damage = (Place, &'static str);
 
-const MISSING: &str = "the file is missing";
+pub const MISSING: &str = "the file is missing";
+pub const BAD_BEFORE_GOOD: &str = "a bad batch comes before a good one";
 
 pub fn open<D: Disk>(
     mut folder: Folder<D>,
@@ -28,9 +29,7 @@ pub fn open<D: Disk>(
         Opening::Restart(position) => Some(Place::from_number(position.get())),
     };
     let replay = Replay::run(&mut folder, &identity, &files, synced)?;
-    let damaged = |(place, problem)| folder.damaged(place, problem);
-    let end = find_end(&replay, &files, synced).map_err(damaged)?;
-    let retired = find_retired(&replay).map_err(damaged)?;
+    let (end, retired) = judge(&folder, &replay, &files, synced)?;
 
     folder.sync_folder()?;
     cut_tail(&mut folder, &replay, &files, end)?;
@@ -61,7 +60,18 @@ pub fn open<D: Disk>(
     Ok(store)
 }
 
-fn segment_files<D: Disk>(
+/// The end of the log, and the segments that are still to be recycled.
+pub fn judge<D: Disk>(
+    folder: &Folder<D>,
+    replay: &Replay,
+    files: &Files,
+    synced: Option<Place>,
+) -> Result<(Place, Vec<SegmentNumber>)> {
+    let damaged = |(place, problem)| folder.damaged(place, problem);
+    Ok((find_end(replay, files, synced).map_err(damaged)?, find_retired(replay).map_err(damaged)?))
+}
+
+pub fn segment_files<D: Disk>(
     folder: &Folder<D>,
     listing: &[(String, u64)],
     geometry: Geometry,
@@ -99,8 +109,8 @@ fn find_end(
     let end = replay.unfinished.first().copied().unwrap_or(stop);
     // A frame is begun only after the one before it is synced.
     let is_followed = replay.headers_from_stop.last().is_some_and(|&last| last > stop);
-    match (synced, missing_segment(replay, files)) {
-        (None, _) if is_followed => Err((stop, "a bad batch comes before a good one")),
+    match (synced, missing_segment(&replay.listed, files)) {
+        (None, _) if is_followed => Err((stop, BAD_BEFORE_GOOD)),
         (Some(synced), _) if stop < synced => Err((stop, "a batch that was synced is bad")),
         (_, Some(segment)) => Err((Place::new(segment, 0), MISSING)),
         (None, None) if replay.listed.is_empty() => Err((stop, "the first batch is bad")),
@@ -113,9 +123,9 @@ fn find_end(
 
 /// The listed segments must exist, and so must every later one up to the last file. The newest gap is the one to
 /// report, since it may have held the list that excuses the others.
-fn missing_segment(replay: &Replay, files: &Files) -> Option<SegmentNumber> {
-    let unlisted = replay.listed.last().copied().unwrap_or(1)..*files.last()?;
-    replay.listed.iter().copied().chain(unlisted).rfind(|segment| !files.contains(segment))
+pub fn missing_segment(listed: &[SegmentNumber], files: &Files) -> Option<SegmentNumber> {
+    let unlisted = listed.last().copied().unwrap_or(1)..*files.last()?;
+    listed.iter().copied().chain(unlisted).rfind(|segment| !files.contains(segment))
 }
 
 /// The segments that the last list leaves out, but which a crash kept from being recycled.

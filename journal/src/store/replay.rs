@@ -7,7 +7,7 @@ use super::format::{
 };
 use super::format::{SegmentNumber, operation};
 use super::index::Index;
-use crate::disk::{AlignedBuffer, BLOCK_BYTES, Disk, Source};
+use crate::disk::{AlignedBuffer, Disk, Source};
 use std::collections::BTreeSet;
 use zerocopy::FromBytes;
 
@@ -49,13 +49,10 @@ impl Replay {
             } else {
                 0
             };
-            let places = (offset..bytes.len())
-                .step_by(BLOCK_BYTES)
-                .map(|offset| Place::new(segment, offset));
-            let has_header = |place: &Place| {
-                FrameHeader::read(identity, *place, &bytes[place.offset as usize..]).is_some()
-            };
-            replay.headers_from_stop.extend(places.filter(has_header));
+            if offset < bytes.len() {
+                let places = FrameHeader::all_in(identity, segment, &bytes).map(|it| it.place());
+                replay.headers_from_stop.extend(places.filter(|it| it.offset as usize >= offset));
+            }
         }
         Ok(replay)
     }
@@ -98,9 +95,7 @@ impl Replay {
         let mut offset = frame.offset as usize + FRAME_HEADER_BYTES;
         for (header, value) in format::records(records) {
             self.unapplied.extend(match header.operation {
-                operation::SEGMENTS => Some(Change::Segments(
-                    value.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect(),
-                )),
+                operation::SEGMENTS => Some(Change::Segments(format::segment_list(value))),
                 operation::PROGRESS => Progress::read_from_bytes(value).ok().map(Change::Progress),
                 _ => Some(Change::Record(header, Place::new(frame.segment, offset))),
             });

@@ -1,6 +1,6 @@
 //! Keeps enough files ready and no more: decides on the next chore, and adds, recycles and removes segments.
 
-use super::folder::{NEW_SEGMENT, segment_name};
+use super::folder::{IDENTITY, NEW_SEGMENT, segment_name};
 use super::format::{RECORD_HEADER_BYTES, SegmentNumber};
 use super::{Batch, Error, Result, Store};
 use crate::disk::{AlignedBuffer, BLOCK_BYTES, Disk};
@@ -90,8 +90,20 @@ impl<D: Disk> Store<D> {
             .or_else(|| can_shrink.then_some(Chore::Shrink))
     }
 
-    /// The cheapest way towards `wanted_bytes` of free log. Only `vital_bytes` justify copying a mostly live segment.
+    /// While a copy is being made the log grows instead of reusing segments, for as long as it can.
     fn chore_for_space(&self, wanted_bytes: u64, vital_bytes: u64) -> Option<Chore> {
+        match self.cheapest_chore(wanted_bytes, vital_bytes)? {
+            Chore::Retire(_) | Chore::Compact(_)
+                if self.can_grow() && self.folder.0.is_locked(IDENTITY, self.end.segment) =>
+            {
+                (self.free_bytes() < wanted_bytes).then_some(Chore::Grow)
+            }
+            chore => Some(chore),
+        }
+    }
+
+    /// The cheapest way towards `wanted_bytes` of free log. Only `vital_bytes` justify copying a mostly live segment.
+    fn cheapest_chore(&self, wanted_bytes: u64, vital_bytes: u64) -> Option<Chore> {
         let free_bytes = self.free_bytes();
         let list_bytes =
             (RECORD_HEADER_BYTES + size_of::<SegmentNumber>() * self.index.segments().len()) as u64;

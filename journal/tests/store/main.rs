@@ -1,6 +1,7 @@
 //! The keyed store, seen through its public interface.
 
 mod basics;
+mod copying;
 mod damage;
 mod fixture;
 mod golden;
