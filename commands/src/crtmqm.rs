@@ -12,7 +12,7 @@ use crate::flags::{Arguments, Flag, Syntax};
 use crate::home_change::HomeChange;
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "crtmqm",
     operand: "QMGR",
     about: "Creates a queue manager under $PAIRMQ_HOME.",

@@ -11,7 +11,7 @@ use crate::flags::Effect::Does;
 use crate::flags::{Arguments, Flag, Syntax};
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "dspmq",
     operand: "",
     about: "Lists the queue managers under $PAIRMQ_HOME, and their states.",

@@ -14,7 +14,7 @@ use crate::flags::Effect::{Does, RefusedBecause};
 use crate::flags::{Arguments, Flag, Syntax, parse_seconds};
 use crate::target::{self, is_ending};
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "endmqm",
     operand: "QMGR",
     about: "Ends a queue manager. With -w, -i, -p or -tp it returns once no process is left.",

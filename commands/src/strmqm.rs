@@ -16,7 +16,7 @@ use crate::flags::Effect::{Does, RefusedBecause};
 use crate::flags::{Arguments, Flag, Syntax};
 use crate::{detach, target};
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "strmqm",
     operand: "[QMGR]",
     about: "Starts a queue manager, and returns once all its processes are up.",

@@ -1,5 +1,6 @@
 //! What the operator's commands print, return and do, tried on the shipped executables.
 
+mod backup;
 mod damage;
 mod dmpmqcfg;
 mod ending;

@@ -1,5 +1,6 @@
 //! `pairmq`: what IBM's commands have no place for.
 
+mod backup;
 mod browse;
 mod demo;
 mod mqsdb;
@@ -45,6 +46,12 @@ enum Command {
     Load(mqsdb::Load),
     /// Print a queue's messages, and leave them there
     Browse(browse::Browse),
+    /// Copy a queue manager, running or not, into one file
+    Backup(backup::Backup),
+    /// Make a queue manager from a backup
+    Restore(backup::Restore),
+    /// Check all the files of a stopped queue manager, and change none
+    Verify(backup::Verify),
     /// Manage the users whose passwords the queue manager checks
     #[command(subcommand)]
     User(user::Action),
@@ -59,6 +66,9 @@ pub fn main() -> ExitCode {
         Command::Dump(dump) => dump.run(),
         Command::Load(load) => load.run(),
         Command::Browse(browse) => browse.run(),
+        Command::Backup(backup) => backup.run(),
+        Command::Restore(restore) => restore.run(),
+        Command::Verify(verify) => verify.run(),
         Command::Run(options) => run::run(&options),
         Command::User(action) => user::run(action),
         Command::Demo => demo::run(),
