@@ -57,6 +57,18 @@ fn steady_traffic_past_an_old_key_recycles_a_few_segments() {
 }
 
 #[test]
+fn a_copier_s_hold_gives_way_on_a_full_disk() {
+    let mut fixture = Fixture::new();
+    fixture.disk.set_locked(true);
+    let count = fill_disk(&mut fixture, 1500, 10).len() as u64;
+    fixture.write(&(0..20).map(delete).collect::<Vec<_>>());
+    for id in 20..2000 {
+        fixture.write_under_load(&[delete(id), put(count + id, 1500)]);
+    }
+    fixture.come_back(Comeback::PowerLoss);
+}
+
+#[test]
 fn a_backlog_of_one_message_batches_stays_within_twice_its_size() {
     let mut fixture = Fixture::new();
     for id in 0..8000 {

@@ -76,6 +76,7 @@ struct State {
     has_short_transfers: bool,
     is_crashed: bool,
     is_stalled: bool,
+    is_locked: bool,
 }
 
 impl State {
@@ -106,6 +107,7 @@ impl FakeDisk {
             has_short_transfers: false,
             is_crashed: false,
             is_stalled: false,
+            is_locked: false,
         })
     }
 
@@ -151,6 +153,11 @@ impl FakeDisk {
     /// Makes half of the reads and writes short or interrupted.
     pub fn set_short_transfers(&self, is_on: bool) {
         self.state().has_short_transfers = is_on;
+    }
+
+    /// As if a copier held every byte of every file.
+    pub fn set_locked(&self, is_on: bool) {
+        self.state().is_locked = is_on;
     }
 
     pub fn wait_until_stalled(&self) {
@@ -342,5 +349,9 @@ impl Disk for FakeDisk {
         state.counters.syncs += 1;
         state.medium.sync_folder();
         Ok(())
+    }
+
+    fn is_locked(&self, _: &str, _: u32) -> bool {
+        self.state().is_locked
     }
 }
