@@ -141,8 +141,8 @@ fn a_copy_has_the_other_files_and_repeats_no_msg_id() {
     fs::create_dir_all(folder.join("ssl")).unwrap();
     fs::write(folder.join("ssl/key.pem"), "private").unwrap();
     let foreign = Key { kind: 250, id: 1 };
-    Store::create(RealDisk::new(folder.join("replica")), Options::small()).unwrap();
-    for store in ["journal", "replica"] {
+    Store::create(RealDisk::new(folder.join("replica/log")), Options::small()).unwrap();
+    for store in ["journal", "replica/log"] {
         change_store(&folder.join(store), |_, batch| batch.put(foreign, b"foreign"));
     }
     let before = tree(folder);
@@ -151,13 +151,17 @@ fn a_copy_has_the_other_files_and_repeats_no_msg_id() {
     let (file, (mode, _)) = tree(shelf.path()).pop_first().unwrap();
     assert_eq!(mode, 0o600);
 
+    scratch.shell("pairmq verify QM1").expect(0, &["is sound"]);
+    fs::remove_file(folder.join("replica/log/segment-0000000001")).unwrap();
+    scratch.shell("pairmq verify QM1").expect(1, &["replica/log/segment-0000000001", "missing"]);
+    fs::remove_dir_all(folder.join("replica")).unwrap();
+
     let copies = [restored(&file), restored(&file)];
     let path = copies[0].folder().path();
     assert!(tree(path).values().all(|(mode, _)| mode & 0o077 == 0));
     assert_eq!(fs::read(path.join("ssl/key.pem")).unwrap(), b"private");
-    for store in ["journal", "replica"] {
-        change_store(&path.join(store), |store, _| assert!(store.contains(foreign)));
-    }
+    change_store(&path.join("journal"), |store, _| assert!(store.contains(foreign)));
+    assert!(!path.join("replica").exists());
     copies[0].shell("pairmq user list QM1").expect(0, &["ann"]);
 
     let [a, b, c]: [Id; 3] = [&scratch, &copies[0], &copies[1]].map(|each| {

@@ -128,11 +128,11 @@ fn fill(input: &mut impl Read, bytes: &mut [u8], offset: usize) -> io::Result<()
 impl<R: Read> Reader<R> {
     pub fn begin(mut input: R) -> io::Result<(Self, Label)> {
         let mut header = Header::new_zeroed();
-        let filled = fill(&mut input, header.as_mut_bytes(), 0);
-        match filled {
-            Err(error) if error.kind() != ErrorKind::InvalidData => return Err(error),
-            _ if header.magic != MAGIC => return Err(invalid("it is no PairMQ backup".into())),
-            filled => filled?,
+        let (magic, rest) = header.as_mut_bytes().split_at_mut(MAGIC.len());
+        match input.read_exact(magic) {
+            Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
+            Ok(()) if *magic == MAGIC => fill(&mut input, rest, 0)?,
+            _ => return Err(invalid("it is no PairMQ backup".into())),
         }
         let mut reader =
             Self { input, checksum: 0, offset: 0, payload: Vec::new(), is_in_file: false };

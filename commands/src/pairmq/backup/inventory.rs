@@ -3,7 +3,7 @@
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use journal::store::is_store_file;
 use protocol::home::Folder;
@@ -11,8 +11,10 @@ use protocol::home::Folder;
 use crate::failure::{Code, Failure, warn};
 
 pub const JOURNAL: &str = "journal";
-/// The folders that hold a keyed store, in the order in which they are copied.
-const STORES: [&str; 2] = [JOURNAL, "replica"];
+/// What makes it a member of a group. A copy with a member's identity and an old vote would be unsafe.
+const REPLICA: &str = "replica";
+/// The folders that hold a keyed store.
+const STORES: [&str; 2] = [JOURNAL, "replica/log"];
 /// Symbolic links are followed, and may lead in a circle.
 const DEPTH_MAX: usize = 16;
 
@@ -23,13 +25,27 @@ pub struct Inventory {
     /// With whether each is executable. The stores' own files are not among them.
     pub files: Vec<(String, bool)>,
     pub stores: Vec<&'static str>,
+    left_out: Vec<PathBuf>,
 }
 
 impl Inventory {
-    pub fn take(folder: &Folder) -> Result<Self, Failure> {
-        let mut inventory = Self::default();
-        inventory.stores.extend(STORES.iter().filter(|name| folder.path().join(name).exists()));
+    pub fn of_all(folder: &Folder) -> Result<Self, Failure> {
+        Self::take(folder, run_files(folder))
+    }
+
+    pub fn for_backup(folder: &Folder) -> Result<Self, Failure> {
+        Self::take(folder, [run_files(folder), vec![folder.path().join(REPLICA)]].concat())
+    }
+
+    fn take(folder: &Folder, left_out: Vec<PathBuf>) -> Result<Self, Failure> {
+        let mut inventory = Self { left_out, ..Self::default() };
         inventory.walk(folder, "")?;
+        let is_there = |store: &&str| inventory.folders.iter().any(|it| it == store);
+        inventory.stores = STORES.into_iter().filter(is_there).collect();
+        if !inventory.stores.contains(&JOURNAL) {
+            let message = format!("{} is not a folder", folder.journal().display());
+            return Err(Failure::new(Code::Unexpected, message));
+        }
         Ok(inventory)
     }
 
@@ -49,8 +65,7 @@ impl Inventory {
         for name in names {
             let path = path.join(&name);
             let name = name.to_str().ok_or_else(|| refuse(&path, "its name is not UTF-8"))?;
-            if belongs_to_a_run(folder, &path) || (STORES.contains(&parent) && is_store_file(name))
-            {
+            if self.left_out.contains(&path) || (STORES.contains(&parent) && is_store_file(name)) {
                 continue;
             }
             let inner = Path::new(parent).join(name).to_string_lossy().into_owned();
@@ -70,8 +85,8 @@ impl Inventory {
 }
 
 /// Locks, marks, logs and drafts mean nothing to a copy.
-fn belongs_to_a_run(folder: &Folder, path: &Path) -> bool {
-    let own = [
+fn run_files(folder: &Folder) -> Vec<PathBuf> {
+    vec![
         folder.run_lock(),
         folder.run_state(),
         folder.active_settings(),
@@ -79,8 +94,9 @@ fn belongs_to_a_run(folder: &Folder, path: &Path) -> bool {
         folder.unprepared_mark(),
         folder.settings().with_extension("new"),
         folder.users().with_extension("new"),
-    ];
-    own.iter().any(|it| it == path) || folder.log(1).parent() == Some(path)
+        folder.path().join("errors"),
+        folder.path().join("services"),
+    ]
 }
 
 fn metadata(path: &Path) -> Result<Option<Metadata>, Failure> {

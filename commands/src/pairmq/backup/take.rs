@@ -65,7 +65,7 @@ impl Backup {
         let (parent, path) = self.choose_path(&folder, now)?;
         let mut draft = Draft::create(&parent).map_err(Failure::of_step("write in", &parent))?;
 
-        let inventory = Inventory::take(&folder)?;
+        let inventory = Inventory::for_backup(&folder)?;
         let hold = |name| store::hold(RealDisk::for_reading(folder.path().join(name)));
         let holds: Result<Vec<_>, _> = inventory.stores.iter().map(hold).collect();
         let holds = holds.map_err(no_backup)?;

@@ -30,7 +30,7 @@ impl Verify {
     pub fn run(self) -> Result<(), Failure> {
         let folder = target::find_or_default(&target::home()?, self.queue_manager.as_deref())?;
         let _keeps_it_stopped = strmqm::become_sole_starter(&folder)?;
-        let inventory = Inventory::take(&folder)?;
+        let inventory = Inventory::of_all(&folder)?;
         let mut audit = Audit { folder: &folder, faults: 0, values: 0 };
         inventory.stores.iter().for_each(|name| audit.store(name));
         audit.files(&inventory);
