@@ -2,10 +2,9 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
-use client::{Connection, Get, GetOptions, Message, MessageDescriptor, OpenOptions, Reason, Value};
-use content::Charset;
+use client::{Connection, Get, GetOptions, Message, OpenOptions, Reason};
 use mqsc::{hex, printable};
-use mqsdb::Field;
+use mqsdb::json::{descriptor, property_as_json, text};
 use serde_json::{Map, Value as Json, json};
 
 use crate::failure::{Code, Failure, warn};
@@ -68,8 +67,8 @@ impl Browse {
 
 fn print(output: &mut impl Write, number: usize, message: &Message) -> io::Result<()> {
     writeln!(output, "Message {number}")?;
-    for (name, field) in mqsdb::fields(&message.descriptor) {
-        match field_as_json(field) {
+    for (name, field) in descriptor(&message.descriptor) {
+        match field {
             Json::Null => {}
             Json::String(text) => writeln!(output, "  {name:17}{}", printable(&text))?,
             number => writeln!(output, "  {name:17}{number}")?,
@@ -80,7 +79,7 @@ fn print(output: &mut impl Write, number: usize, message: &Message) -> io::Resul
         writeln!(output, "  {:17}{}", "Property", printable(&line))?;
     }
     writeln!(output, "  {:17}{} bytes", "Data", message.data.len())?;
-    if let Some(text) = text(message) {
+    if let Some(text) = text(&message.descriptor, &message.data, false) {
         text.lines().try_for_each(|line| writeln!(output, "    {}", printable(line)))?;
     } else {
         for (line, bytes) in message.data.chunks(BYTES_IN_A_LINE).enumerate() {
@@ -95,50 +94,12 @@ fn print(output: &mut impl Write, number: usize, message: &Message) -> io::Resul
 }
 
 fn as_json(message: &Message) -> Json {
-    let fields = mqsdb::fields(&message.descriptor);
     let descriptor: Map<_, _> =
-        fields.map(|(name, field)| (name.to_owned(), field_as_json(field))).collect();
+        descriptor(&message.descriptor).map(|(name, field)| (name.to_owned(), field)).collect();
     let properties: Map<_, _> = (message.properties.iter())
         .map(|property| (property.name.to_owned(), property_as_json(property.value)))
         .collect();
-    let (form, data) = text(message).map_or_else(|| ("hex", hex(&message.data)), |it| ("text", it));
+    let (form, data) = text(&message.descriptor, &message.data, false)
+        .map_or_else(|| ("hex", hex(&message.data)), |it| ("text", it));
     json!({"descriptor": descriptor, "properties": properties, "length": message.data.len(), form: data})
-}
-
-/// The data, if it is text: a string in any CCSID that we know, or UTF-8 with no odd characters.
-fn text(Message { descriptor, data, .. }: &Message) -> Option<String> {
-    if descriptor.format == MessageDescriptor::FORMAT_STRING {
-        let converted = content::convert_text(Charset::of(descriptor), Charset::UTF8, data).ok()?;
-        return String::from_utf8(converted.bytes)
-            .ok()
-            .filter(|_| !(converted.substituted || converted.ends_inside_character));
-    }
-    let is_plain = |text: &&str| !text.contains(|it: char| it.is_control() && !it.is_whitespace());
-    str::from_utf8(data).ok().filter(is_plain).map(str::to_owned)
-}
-
-fn field_as_json(field: Field) -> Json {
-    match field {
-        Field::Integer(number) => number.into(),
-        Field::Text(text) => match String::from_utf8_lossy(text).trim_end_matches([' ', '\0']) {
-            "" => Json::Null,
-            text => text.into(),
-        },
-        Field::Bytes(bytes) => bytes.iter().any(|&byte| byte != 0).then(|| hex(bytes)).into(),
-    }
-}
-
-fn property_as_json(value: &Value) -> Json {
-    match *value {
-        Value::Null => Json::Null,
-        Value::Boolean(value) => value.into(),
-        Value::Bytes(ref bytes) => json!({"hex": hex(bytes)}),
-        Value::Int8(value) => value.into(),
-        Value::Int16(value) => value.into(),
-        Value::Int32(value) => value.into(),
-        Value::Int64(value) => value.into(),
-        Value::Float32(value) => value.into(),
-        Value::Float64(value) => value.into(),
-        Value::String(ref text) => text.as_str().into(),
-    }
 }

@@ -4,6 +4,7 @@
 mod columns;
 mod dump;
 mod error;
+pub mod json;
 mod load;
 mod note;
 mod reader;
