@@ -1,0 +1,82 @@
+// Numbers and times as people read them.
+
+export const UNKNOWN = "–";
+
+const WHOLE = new Intl.NumberFormat("en");
+const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+const DATE = new Intl.DateTimeFormat("sv", { dateStyle: "short" });
+
+/** @typedef {number | null | undefined} Figure */
+
+/** @param {Figure} value */
+export function count(value) {
+  return typeof value === "number" ? WHOLE.format(value) : UNKNOWN;
+}
+
+/** @param {Figure} value */
+export function perSecond(value) {
+  if (typeof value !== "number") return UNKNOWN;
+  return count(value < 10 ? Math.round(value * 10) / 10 : Math.round(value));
+}
+
+/** @param {number} value */
+export function compact(value) {
+  return COMPACT.format(value);
+}
+
+/** @param {Figure} fraction */
+export function percent(fraction) {
+  return typeof fraction === "number" ? `${Math.round(fraction * 100)}%` : UNKNOWN;
+}
+
+/**
+ * @param {[size: number, name: string][]} units from the smallest up
+ * @returns {(value: Figure) => string}
+ */
+function scaled(units) {
+  return (value) => {
+    if (typeof value !== "number") return UNKNOWN;
+    const [size, name] = units.findLast(([size]) => value >= size) ?? units[0];
+    return `${ROUNDED.format(value / size)} ${name}`;
+  };
+}
+
+export const bytes = scaled([
+  [1, "B"],
+  [2 ** 10, "KiB"],
+  [2 ** 20, "MiB"],
+  [2 ** 30, "GiB"],
+]);
+
+export const microseconds = scaled([
+  [1, "µs"],
+  [1e3, "ms"],
+  [1e6, "s"],
+]);
+
+export const seconds = scaled([
+  [1, "s"],
+  [60, "min"],
+  [3600, "h"],
+  [86_400, "d"],
+]);
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function counted(number, noun) {
+  return `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/**
+ * In the browser's time zone, with the date unless it is today's.
+ * @param {number} unixMs
+ */
+export function time(unixMs) {
+  if (Number.isNaN(unixMs)) return UNKNOWN;
+  const date = DATE.format(unixMs);
+  return date === DATE.format() ? CLOCK.format(unixMs) : `${date} ${CLOCK.format(unixMs)}`;
+}
