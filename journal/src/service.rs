@@ -50,7 +50,7 @@ pub struct Service<D> {
     synced: JobNumber,
     full_until: Option<Duration>,
     reported: Option<(JobNumber, Space)>,
-    /// Where the times of its syncs go, if anywhere.
+    /// Where its syncs and refusals are counted, if anywhere.
     pub figures: Option<JournalFigures>,
     /// For the controller, in order.
     pub replies: Vec<ToController>,
@@ -196,6 +196,7 @@ impl<D: Disk> Service<D> {
         if !self.store.reserve(bytes)? {
             tracing::warn!("the journal's disk is full: persistent puts fail with 2102");
             self.full_until = Some(now + FULL_FOR);
+            self.figures.iter().for_each(JournalFigures::count_refusal);
         }
         self.report();
         Ok(())

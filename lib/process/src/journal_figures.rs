@@ -17,6 +17,7 @@ const BUCKETS: usize = SYNC_BOUNDS_US.len() + 1;
 const SYNC_SUM_US: usize = BUCKETS;
 const LIVE_BYTES: usize = BUCKETS + 1;
 const FILE_BYTES: usize = BUCKETS + 2;
+const REFUSALS: usize = BUCKETS + 3;
 
 #[derive(Clone, Debug)]
 pub struct JournalFigures {
@@ -31,10 +32,12 @@ pub struct Reading {
     pub sync_sum: Duration,
     pub live_bytes: u64,
     pub file_bytes: u64,
+    /// How often the disk had no more room to give.
+    pub refusals: u64,
 }
 
 impl JournalFigures {
-    pub(crate) const BYTES: usize = (FILE_BYTES + 1) * size_of::<u64>();
+    pub(crate) const BYTES: usize = (REFUSALS + 1) * size_of::<u64>();
 
     pub(crate) fn at(region: &Region, offset: usize) -> Self {
         Self { region: region.clone(), offset }
@@ -44,6 +47,10 @@ impl JournalFigures {
         let took_us = u64::try_from(took.as_micros()).unwrap_or(u64::MAX);
         self.word(SYNC_SUM_US).fetch_add(took_us, Relaxed);
         self.word(SYNC_BOUNDS_US.partition_point(|&bound| bound < took_us)).fetch_add(1, Relaxed);
+    }
+
+    pub fn count_refusal(&self) {
+        self.word(REFUSALS).fetch_add(1, Relaxed);
     }
 
     pub fn set_sizes(&self, live_bytes: u64, file_bytes: u64) {
@@ -58,6 +65,7 @@ impl JournalFigures {
             sync_sum: Duration::from_micros(load(SYNC_SUM_US)),
             live_bytes: load(LIVE_BYTES),
             file_bytes: load(FILE_BYTES),
+            refusals: load(REFUSALS),
         }
     }
 

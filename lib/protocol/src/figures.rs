@@ -39,7 +39,6 @@ messages! {
         /// The connections that are not the queue manager's own.
         pub application_connections: u64,
         pub caches: Vec<Cache>,
-        pub is_journal_full: bool,
     }
 
     #[derive(Copy)]

@@ -35,14 +35,13 @@ const QUEUES: [Row<Queue>; 9] = [
 ];
 
 #[rustfmt::skip]
-const TOTALS: [Row<Totals>; 7] = [
+const TOTALS: [Row<Totals>; 6] = [
     ((Counter, "puts", "Messages put, on all queues."), |it| it.counts.puts),
     ((Counter, "gets", "Messages got destructively, from all queues."), |it| it.counts.gets),
     ((Counter, "expired_messages", "Messages that expired, on all queues."), |it| it.counts.expired),
     ((Counter, "lost_messages", "Messages found lost (2208), on all queues."), |it| it.counts.lost),
     ((Gauge, "connections", "Applications' connections."), |it| it.application_connections),
     ((Gauge, "internal_connections", "The queue manager's own connections."), |it| it.connections - it.application_connections),
-    ((Gauge, "journal_full", "1 if the journal has just failed to get more space."), |it| it.is_journal_full.into()),
 ];
 
 #[rustfmt::skip]
@@ -110,7 +109,7 @@ impl Scrape {
     }
 
     fn journal(&self, out: &mut Exposition) -> fmt::Result {
-        let Reading { syncs, sync_sum, live_bytes, file_bytes } = self.journal;
+        let Reading { syncs, sync_sum, live_bytes, file_bytes, refusals } = self.journal;
         let bounds = SYNC_BOUNDS_US.map(seconds).into_iter().chain([f64::INFINITY]);
         out.histogram(
             ("journal_sync_duration_seconds", "The time to write and sync one batch."),
@@ -119,6 +118,7 @@ impl Scrape {
         )?;
         out.one((Gauge, "journal_live_bytes", "What the journal has to keep."), live_bytes)?;
         out.one((Gauge, "journal_file_bytes", "The size of the journal's files."), file_bytes)?;
+        out.one((Counter, "journal_refusals", "Times that the disk was found full."), refusals)?;
         let Ok(disk) = statvfs(&self.folder.journal()) else { return Ok(()) };
         let size = (Gauge, "journal_disk_size_bytes", "The size of the journal's file system.");
         out.one(size, disk.blocks() * disk.fragment_size())?;

@@ -50,7 +50,6 @@ impl State {
                 used_bytes: entry.usage.leased_bytes - entry.usage.empty_bytes,
                 limit_bytes: entry.arena.limit_bytes,
             })),
-            is_journal_full: self.disk.full,
         }
     }
 
