@@ -19,6 +19,7 @@ install_debian_packages() {
   need gnucobol command -v cobc
   need nodejs command -v node
   need iproute2 command -v ip
+  need nftables command -v nft
   for program in chromium curl git make npm pkg-config valgrind; do
     need "$program" command -v "$program"
   done
