@@ -144,7 +144,8 @@ pub fn write(message: &Message, version: Version) -> Result<HeaderMap, ApiError>
             let cause = format!("'{name}' would have more than {HEADER_BYTES_MAX} bytes");
             return Err(ApiError::new(Kind::NOT_TEXT, cause));
         }
-        headers.insert(name, mqsc::printable(&text).try_into().map_err(ApiError::internal)?);
+        let value = HeaderValue::from_bytes(mqsc::printable(&text).as_bytes());
+        headers.insert(name, value.map_err(ApiError::internal)?);
     }
     Ok(headers)
 }
