@@ -15,6 +15,9 @@ pub const APP: &str = "app";
 pub const PASSWORD: &str = "pass:wörd";
 pub const CSRF: &str = "ibm-mq-rest-csrf-token";
 
+/// The messages of the queue Q, in version 3.
+pub const MESSAGE: &str = "/ibmmq/rest/v3/messaging/qmgr/QM1/queue/Q/message";
+
 pub struct Site {
     pub manager: Scratch,
     pub web_port: u16,
@@ -27,6 +30,13 @@ impl Site {
         site.manager.start().unwrap();
         site.mqsc(&format!("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('{APP}') AUTHADD(CONNECT)"));
         site.wait_serving();
+        site
+    }
+
+    /// With the queue Q.
+    pub fn with_queue() -> Self {
+        let site = Self::start();
+        site.mqsc("DEFINE QLOCAL(Q)");
         site
     }
 
@@ -67,6 +77,11 @@ impl Site {
 
     pub fn mqsc(&self, command: &str) -> String {
         self.manager.mqsc(command).unwrap()
+    }
+
+    pub fn wait_for_status(&self, value: &str) {
+        let is_shown = || self.mqsc("DISPLAY QSTATUS(Q) ALL").contains(value).then_some(());
+        wait_until(value, is_shown).unwrap();
     }
 
     pub fn certificate(&self) -> PathBuf {

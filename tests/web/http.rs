@@ -93,7 +93,11 @@ impl Exchange {
     pub fn send(&mut self, request: &Request) -> io::Result<()> {
         let mut head = format!("{}\r\nHost: localhost\r\n", request.line);
         head.extend(request.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
-        self.0.get_mut().write_all(&[head.as_bytes(), b"\r\n", &request.body].concat())?;
+        self.write(&[head.as_bytes(), b"\r\n", &request.body].concat())
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.get_mut().write_all(bytes)?;
         self.0.get_mut().flush()
     }
 
