@@ -30,7 +30,7 @@ use run::{Exit, Run, complain};
 /// from a script with an error.
 #[derive(Parser)]
 #[command(name = "runnscnf", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// The queue manager; the default one if left out
     #[arg(value_name = "QMGR")]
     queue_manager: Option<String>,
