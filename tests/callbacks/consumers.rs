@@ -32,7 +32,7 @@ fn control_calls_surround_the_messages() {
 #[test]
 fn the_librarys_thread_leaves_control_calls_to_their_cause() {
     let fixture = Fixture::new();
-    
+
     for _ in 0..200 {
         let (function, calls) = reporting(|_, _| {});
         let mut guard = fixture.lock();
