@@ -18,7 +18,10 @@ class Web:
 
 
 def free_addresses() -> list[str]:
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as two:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
         return [f"127.0.0.1:{each.getsockname()[1]}" for each in (one, two)]
 
 
