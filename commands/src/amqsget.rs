@@ -24,7 +24,7 @@ const MAX_BATCH_BYTES: usize = 1 << 20;
 /// With MQSAMP_USER_ID set, that user's password is asked for first.
 #[derive(Parser)]
 #[command(name = "amqsget", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// The queue to get from
     queue: String,
     /// The queue manager; the default one if left out

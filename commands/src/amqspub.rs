@@ -14,7 +14,7 @@ use crate::login;
 /// An empty line ends the input. The messages have the topic's default persistence.
 #[derive(Parser)]
 #[command(name = "amqspub", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// The topic string
     topic: String,
     /// The queue manager; the default one if left out

@@ -17,7 +17,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// With MQSAMP_USER_ID set, that user's password is asked for first.
 #[derive(Parser)]
 #[command(name = "amqsput", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// The queue to put on
     queue: String,
     /// The queue manager; the default one if left out

@@ -14,7 +14,7 @@ use crate::login;
 /// Subscribes to a topic and prints each publication as `message <DATA>`.
 #[derive(Parser)]
 #[command(name = "amqssub", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// The topic string, which may have the wildcards + and #
     topic: String,
     /// The queue manager; the default one if left out

@@ -12,7 +12,7 @@ use crate::failure::{Code, Failure};
 use crate::flags::{Arguments, Syntax};
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "chkmqready",
     operand: "[QMGR]",
     about: "Exits with 0 if the queue manager runs, its scripts are applied and its ports listen,\n\

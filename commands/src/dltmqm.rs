@@ -9,7 +9,7 @@ use crate::flags::{Arguments, Effect, Flag, Syntax};
 use crate::home_change::HomeChange;
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "dltmqm",
     operand: "QMGR",
     about: "Deletes a queue manager that has ended, with all its queues and messages.",

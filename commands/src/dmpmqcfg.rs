@@ -11,7 +11,7 @@ use crate::failure::{Code, Failure};
 use crate::flags::{Arguments, Effect, Flag, Syntax};
 use crate::login;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "dmpmqcfg",
     operand: "",
     about: "Writes an MQSC script that rebuilds a queue manager's configuration.",

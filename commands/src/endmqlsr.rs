@@ -11,7 +11,7 @@ use crate::flags::Effect::Does;
 use crate::flags::{Arguments, Flag, Syntax};
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "endmqlsr",
     operand: "",
     about: "Stops every listener of a queue manager, and ends each runmqlsr that was run by hand.",

@@ -36,11 +36,11 @@ pub struct Arguments {
 }
 
 impl Flag {
-    fn word(&self) -> &'static str {
+    pub fn word(&self) -> &'static str {
         self.0.split_once(' ').map_or(self.0, |(word, _)| word)
     }
 
-    fn takes_value(&self) -> bool {
+    pub fn takes_value(&self) -> bool {
         self.0.contains(' ')
     }
 }

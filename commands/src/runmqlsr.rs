@@ -19,7 +19,7 @@ use crate::flags::Effect::Does;
 use crate::flags::{Arguments, Flag, Syntax};
 use crate::target;
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "runmqlsr",
     operand: "",
     about: "Listens for clients and channels whenever the queue manager runs, until this is ended.",

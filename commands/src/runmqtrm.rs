@@ -16,7 +16,7 @@ use zerocopy::{FromBytes, IntoBytes};
 use crate::failure::{Code, Failure, say, warn};
 use crate::flags::{Arguments, Effect, Flag, Syntax};
 
-const SYNTAX: Syntax = Syntax {
+pub(crate) const SYNTAX: Syntax = Syntax {
     command: "runmqtrm",
     operand: "",
     about: "Runs the program that each trigger message names, until the queue manager ends.",

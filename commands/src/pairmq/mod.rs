@@ -3,12 +3,14 @@
 mod backup;
 mod browse;
 mod demo;
+mod manuals;
 mod mqsdb;
 mod run;
 mod status;
 mod switch;
 mod user;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -55,6 +57,12 @@ enum Command {
     /// Manage the users whose passwords the queue manager checks
     #[command(subcommand)]
     User(user::Action),
+    /// Write every command's man page and shell completions
+    Manuals {
+        /// A data folder, such as ~/.local/share
+        #[arg(value_name = "DIR")]
+        share: PathBuf,
+    },
     /// Kill the processes of a throwaway queue manager under load, and count what that costs
     Demo,
 }
@@ -71,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Verify(verify) => verify.run(),
         Command::Run(options) => run::run(&options),
         Command::User(action) => user::run(action),
+        Command::Manuals { share } => manuals::run(&share),
         Command::Demo => demo::run(),
     })
 }

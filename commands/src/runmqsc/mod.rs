@@ -24,7 +24,7 @@ use run::{Executor, Exit, Run};
 /// its end.
 #[derive(Parser)]
 #[command(name = "runmqsc", version)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// Connect as a client, through MQSERVER or a channel table
     #[arg(short = 'c')]
     is_client: bool,
