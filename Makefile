@@ -14,8 +14,10 @@ INCLUDE := $(BUILT)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
 C_CALLS := $(BUILT)/c-calls
+STAGE := $(BUILT)/stage
+OUTPUT = $(CARGO_TARGET_DIR)/packages
 
-.PHONY: build headers demo test simulate bench bare-pair c-calls install interop
+.PHONY: build headers demo test simulate bench bare-pair c-calls install package interop
 
 # With any other packages than the tests', the dependencies would differ and be built again.
 PACKAGES := $(if $(filter test,$(PROFILE)),--workspace --tests,\
@@ -71,6 +73,13 @@ install: build headers
 	install -m 644 "$(INCLUDE)"/cobcpy64/*.cpy "$(DESTDIR)$(PREFIX)/inc/cobcpy64"
 	printf 'prefix=%s\nversion=%s\n' "$(PREFIX)" "$(VERSION)" | cat - lib/headers/pairmq.pc.in >"$(BUILT)/pairmq.pc"
 	install -m 644 "$(BUILT)/pairmq.pc" "$(DESTDIR)$(PREFIX)/lib64/pkgconfig"
+	umask 022 && "$(BUILT)/pairmq" manuals "$(DESTDIR)$(PREFIX)/share"
+
+# Debug executables are too large to be worth compressing.
+package:
+	rm -rf "$(STAGE)"
+	$(MAKE) install DESTDIR="$(STAGE)" PREFIX=/usr/lib/pairmq
+	packaging/build.sh "$(STAGE)" "$(OUTPUT)" $(VERSION) $(if $(filter dev test,$(PROFILE)),none,gzip)
 
 # `make interop TESTS="node and killed"` runs only the tests that match.
 interop:

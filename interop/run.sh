@@ -6,6 +6,9 @@ cd "$(dirname "$0")/.."
 only=${1:-}
 
 . interop/tools.sh
+# Another user may not be able to reach the Python that is on PATH.
+need python3 test -x /usr/bin/python3
+need systemd command -v systemd-analyze
 install_tools
 
 root=$(mktemp -d)
@@ -14,12 +17,13 @@ prefix=$root/prefix
 
 # This shares what `make test` has compiled.
 "${MAKE:-make}" install PROFILE=test PREFIX="$prefix" DESTDIR=
+"${MAKE:-make}" package PROFILE=test OUTPUT="$root/packages"
 
 MQ_FILE_PATH=$prefix pip_install --no-cache-dir --no-build-isolation --no-binary pymqi \
   --target "$root/python" pymqi==1.12.13
 
 PATH=$prefix/bin:$PATH MQ_FILE_PATH=$prefix PYTHONPATH=$root/python PYTHONDONTWRITEBYTECODE=1 \
-  NODE_PATH=$tools/node/node_modules \
+  NODE_PATH=$tools/node/node_modules PAIRMQ_PACKAGES=$root/packages \
   "$tools/python/bin/python" -m pytest --verbose --basetemp "$root/tests" -k "$only" interop
 
 if [[ -z $only ]]; then
