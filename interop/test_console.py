@@ -235,6 +235,7 @@ def test_a_user_is_told_what_they_may_not_do(console: Console) -> None:
     page = console.log_in("clerk")
     expect(page.get_by_role("heading", level=1)).to_have_text("Not authorized")
     mqsc("SET AUTHREC OBJTYPE(QMGR) PRINCIPAL('clerk') AUTHADD(DSP)")
+    page.reload()
     expect(page.get_by_role("heading", level=1)).to_have_text("Protected")
     expect(page.get_by_role("button", name="Switch over")).to_have_count(0)
     for link, text in [("Queues", "No queues"), ("Log", "For administrators only")]:

@@ -145,6 +145,16 @@ fn pages_follow_each_other_and_start_again_once_their_messages_have_gone() {
 }
 
 #[test]
+fn looking_at_a_model_queue_makes_no_queue() {
+    let site = Site::start();
+    site.mqsc("DEFINE QMODEL(MODEL) DEFTYPE(PERMDYN)");
+    let before = site.mqsc("DISPLAY QUEUE(*)");
+    let refusal = site.admin("GET", &api("messages?queue=MODEL")).send().json();
+    assert_eq!(refusal["error"][0]["reasonCode"], libmqm_sys::MQRC_DYNAMIC_Q_NAME_ERROR);
+    assert_eq!(site.mqsc("DISPLAY QUEUE(*)"), before);
+}
+
+#[test]
 fn only_the_start_of_a_long_message_is_shown_with_its_properties() {
     let site = with_queue();
     let mut properties = Properties::new();

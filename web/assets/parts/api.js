@@ -22,9 +22,14 @@ export class Refusal extends Error {
   }
 }
 
+/** @param {unknown} error */
+export function isForbidden(error) {
+  return error instanceof Refusal && error.status === 403;
+}
+
 /**
  * @param {string} url
- * @param {{ method?: string, headers?: Record<string, string>, body?: string }} request
+ * @param {RequestInit} request
  */
 async function send(url, request = {}) {
   const headers = { "ibm-mq-rest-csrf-token": "console", ...request.headers };
@@ -53,9 +58,10 @@ function sendJson(url, body) {
 /**
  * @param {string} route
  * @param {Record<string, string>} query
+ * @param {AbortSignal} [signal]
  */
-export async function get(route, query = {}) {
-  return (await send(`api/${route}?${new URLSearchParams(query)}`)).json();
+export async function get(route, query = {}, signal = undefined) {
+  return (await send(`api/${route}?${new URLSearchParams(query)}`, { signal })).json();
 }
 
 /**
@@ -106,7 +112,7 @@ export async function display(session, qualifier, name, keywords) {
   return answers.flatMap(({ parameters, message = [] }) => {
     if (parameters) return [parameters];
     if (NOTHING_FOUND.test(message[0])) return [];
-    throw new Error(message.join(" "));
+    throw new Refusal(message[0]?.startsWith("AMQ8135") ? 403 : 400, message.join(" "));
   });
 }
 

@@ -10,7 +10,7 @@ export const SAMPLES_MAX = 300;
 const SPAN_MS = { least: 30_000, most: 300_000 };
 /** A longer wait between samples means that nobody was looking, so no line crosses it. */
 const GAP_MS = 20_000;
-const [HEIGHT, LEFT, TOP, RIGHT, BOTTOM] = [176, 40, 12, 6, 22];
+const [HEIGHT, LEFT, TOP, RIGHT, BOTTOM] = [200, 40, 12, 6, 22];
 
 export class Chart {
   /** @type {Sample[]} */
@@ -98,17 +98,20 @@ export class Chart {
 /**
  * A small line with no axes.
  * @param {number[]} values
- * @param {number} room how many values fill its width
  * @param {number} least the lowest top of its scale
  */
-export function sparkline(values, room, least) {
+export function sparkline(values, least) {
   const top = Math.max(least, ...values);
   const points = values.map(
     /** @returns {Point} */
-    (value, index) => [room - values.length + index, 19 - (17 * value) / top],
+    (value, index) => [index, 19 - (17 * value) / top],
   );
-  const box = { viewBox: `0 0 ${room - 1} 20`, preserveAspectRatio: "none", "aria-hidden": "true" };
-  return svg("svg", { class: "sparkline", ...box }, trace(points.length ? [points] : [], 20));
+  const box = {
+    viewBox: `0 0 ${Math.max(1, values.length - 1)} 20`,
+    preserveAspectRatio: "none",
+    "aria-hidden": "true",
+  };
+  return svg("svg", { class: "sparkline", ...box }, trace(points.length > 1 ? [points] : [], 20));
 }
 
 /**

@@ -56,12 +56,19 @@ export const microseconds = scaled([
   [1e6, "s"],
 ]);
 
-export const seconds = scaled([
-  [1, "s"],
-  [60, "min"],
-  [3600, "h"],
-  [86_400, "d"],
-]);
+/**
+ * In its two largest units.
+ * @param {Figure} value whole seconds
+ */
+export function seconds(value) {
+  if (typeof value !== "number") return UNKNOWN;
+  const amounts = [value / 86_400, (value / 3600) % 24, (value / 60) % 60, value % 60];
+  const parts = ["d", "h", "min", "s"].map(
+    (unit, index) => `${Math.floor(amounts[index])} ${unit}`,
+  );
+  const first = amounts.findIndex((amount) => amount >= 1);
+  return parts.slice(first).slice(0, 2).join(" ");
+}
 
 /**
  * @param {number} number

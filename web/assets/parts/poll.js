@@ -1,11 +1,14 @@
 // Keeping a view fresh.
 
+import { isForbidden } from "./api.js";
+
 /** However much there is to fetch, the server spends at most a fifth of its time on one poll. */
 const REST_PER_WORK = 4;
-const PAUSE_MS_MAX = 15_000;
+const PAUSE_MS_MAX = 10_000;
 
 /**
- * Repeats `work` until `signal` aborts, but not while the page is hidden.
+ * Repeats `work` until `signal` aborts. It rests while the page is hidden, and once the user has
+ * been found to lack the authority, since each such refusal is a line in the log.
  * @param {AbortSignal} signal
  * @param {number} pauseMs the least time between two rounds
  * @param {() => Promise<unknown>} work
@@ -15,16 +18,24 @@ const PAUSE_MS_MAX = 15_000;
 export function poll(signal, pauseMs, work, report) {
   let wake = () => {};
   let isWanted = true;
+  /** @type {unknown} */
+  let error = null;
   const hurry = () => {
     isWanted = true;
     wake();
   };
-  document.addEventListener("visibilitychange", hurry, { signal });
+  document.addEventListener("visibilitychange", () => document.hidden || hurry(), { signal });
   (async () => {
     while (!signal.aborted) {
-      const [began, isDue] = [performance.now(), isWanted || !document.hidden];
-      isWanted = false;
-      if (isDue) await work().then(() => report(null), report);
+      const began = performance.now();
+      if (isWanted || !(document.hidden || isForbidden(error))) {
+        isWanted = false;
+        error = await work().then(
+          () => null,
+          (thrown) => thrown,
+        );
+        if (!signal.aborted) report(error);
+      }
       const rest = Math.min(PAUSE_MS_MAX, REST_PER_WORK * (performance.now() - began));
       await new Promise((resolve) => {
         wake = () => resolve(null);

@@ -62,8 +62,10 @@ import { poll, rate, remember } from "./poll.js";
  * @property {Traffic | null} traffic
  */
 
-export const CPU_SAMPLES = 30;
+const CPU_SAMPLES = 30;
 const PAUSE_MS = 1000;
+/** A silent server must not leave "Protected" on the screen. */
+const PATIENCE_MS = 8000;
 /** CPU time counts in hundredths of a second, so a shorter interval gives only noise. */
 const INTERVAL_MS_LEAST = 700;
 
@@ -83,7 +85,8 @@ export class Pulse extends EventTarget {
   /** @param {AbortSignal} signal */
   constructor(signal) {
     super();
-    const fetchOne = async () => this.#note(await get("overview"));
+    const fetchOne = async () =>
+      this.#note(await get("overview", {}, AbortSignal.timeout(PATIENCE_MS)));
     this.hurry = poll(signal, PAUSE_MS, fetchOne, (error) => {
       this.error = error;
       this.dispatchEvent(new Event("change"));

@@ -24,7 +24,6 @@ export function showChannels(scope) {
       { title: "Address", value: (row) => row.conname, look: "minor" },
       { title: "Transmission queue", value: (row) => row.xmitq, look: "minor" },
       { title: "Messages", value: (row) => number(row.msgs), look: "number minor" },
-      { title: "Waiting", value: (row) => number(row.xqmsgsa), look: "number minor" },
     ],
     "Define one under MQSC. The SYSTEM channels are shown only while they are active.",
   );
@@ -47,7 +46,7 @@ function number(value) {
 async function load(session) {
   const [defined, active] = await Promise.all([
     display(session, "channel", "*", ["conname", "xmitq"]),
-    display(session, "chstatus", "*", ["msgs", "xqmsgsa", "indoubt", "rappltag"]),
+    display(session, "chstatus", "*", ["msgs", "indoubt", "rappltag"]),
   ]);
   const names = new Set(active.map((row) => row.channel));
   const idle = defined.filter(

@@ -6,7 +6,6 @@ import { sparkline } from "../parts/chart.js";
 import { html, patch, svg } from "../parts/dom.js";
 import * as format from "../parts/format.js";
 import { nameOf } from "../parts/names.js";
-import { CPU_SAMPLES } from "../parts/pulse.js";
 import { badge } from "../parts/widgets.js";
 
 /** @typedef {(process: Process) => { loads: number[], cpu: string, memory: string }} Meter */
@@ -30,6 +29,7 @@ const WIRES = /** @type {const} */ ([
   ["controller", "signals", false],
   ["supervisor", "controller", false],
 ]);
+const UNPAIRED_CACHE = "No backup: non-persistent messages die with it.";
 const ROLES = { primary: "Primary", backup: "Backup", single: "Running" };
 
 export class Diagram {
@@ -91,7 +91,9 @@ export class Diagram {
     const [first] = processes;
     const name = nameOf(first);
     if (first.role === "single") {
-      return box(name, first.executable, first.restarts, tile(first, meter));
+      const risk =
+        first.executable === PLACES.cache && html("p", { class: "aside" }, UNPAIRED_CACHE);
+      return box(name, first.executable, first.restarts, tile(first, meter), risk);
     }
     const seated = this.#seats.get(name) ?? [undefined, undefined];
     const halves = seated.map((pid) => processes.find((it) => it.pid === pid));
@@ -179,9 +181,9 @@ function tile(process, meter, title = stateOf(process), foot = undefined) {
   return html(
     "div",
     { class: `tile ${ready ? role : "unready"}`, title: `${executable}, process ${pid}` },
-    html("p", {}, html("strong", {}, title), html("span", {}, pid)),
+    html("p", {}, html("strong", {}, title), html("span", { class: "pid" }, pid)),
     html("p", {}, html("span", {}, `${cpu} CPU`), html("span", {}, memory)),
-    foot ?? sparkline(loads, CPU_SAMPLES, 0.25),
+    foot ?? sparkline(loads, 0.25),
   );
 }
 

@@ -29,7 +29,10 @@ const COLUMNS = [
   ["Length", "number"],
 ];
 
-/** @param {string} queue */
+/**
+ * It is hidden until it is first loaded.
+ * @param {string} queue
+ */
 export function messageList(queue) {
   const { element: failure, report } = problem();
   const content = html("div", { class: "scroller" }, html("p", { class: "empty" }, "Loading…"));
@@ -66,10 +69,14 @@ export function messageList(queue) {
     [back.ariaDisabled, forward.ariaDisabled] = [String(!trail.length), String(!next)];
   }
 
-  const reload = () => load([]);
+  const reload = () => {
+    element.hidden = false;
+    return load([]);
+  };
+  /** @type {HTMLElement} */
   const element = card("Messages", button("Refresh", "refresh", reload), failure, content, pager);
   element.classList.add("listing");
-  reload();
+  element.hidden = true;
   return { element, reload };
 }
 

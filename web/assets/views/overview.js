@@ -3,7 +3,7 @@
 /** @import { Scope } from "../main.js" */
 /** @import { Overview, Pulse } from "../parts/pulse.js" */
 /** @import { Tone } from "../parts/widgets.js" */
-import { post, Refusal } from "../parts/api.js";
+import { isForbidden, post } from "../parts/api.js";
 import { Chart } from "../parts/chart.js";
 import { ask } from "../parts/dialog.js";
 import { html, patch } from "../parts/dom.js";
@@ -26,7 +26,7 @@ const PHASES = {
  * @returns {{ tone: Tone, title: string, detail: string } | null}
  */
 export function verdict({ latest, error }) {
-  if (error instanceof Refusal && error.status === 403) return null;
+  if (isForbidden(error)) return null;
   if (error instanceof Error) return { tone: "bad", title: "No contact", detail: error.message };
   if (!latest) return null;
   const { status } = latest;
@@ -35,7 +35,7 @@ export function verdict({ latest, error }) {
     return { tone: "warning", title, detail };
   }
   if (status.protected) {
-    const detail = "Any one process can be killed now, and no application will see an error.";
+    const detail = "Any one process can be killed now, and applications will carry on.";
     return { tone: "good", title: "Protected", detail };
   }
   const detail = status.complete
@@ -60,6 +60,7 @@ export function showOverview({ root, signal, session, pulse }) {
   );
   const board = html("div", { class: "board" }, card("Processes", epoch, diagram.element), side);
   root.append(hero, group, board);
+  if (pulse.error) pulse.hurry();
 
   pulse.follow(signal, () => {
     const { latest, error } = pulse;

@@ -4,7 +4,7 @@
 /** @import { Displayed, Session } from "../parts/api.js" */
 /** @import { Sample } from "../parts/chart.js" */
 /** @import { Row, Survey } from "./queues.js" */
-import { display, get, post, put } from "../parts/api.js";
+import { display, get, isForbidden, post, put } from "../parts/api.js";
 import { Chart, SAMPLES_MAX } from "../parts/chart.js";
 import { ask } from "../parts/dialog.js";
 import { html, patch } from "../parts/dom.js";
@@ -35,9 +35,13 @@ export function showQueue({ root, signal, session }, name) {
   const attributes = html("details", { class: "card", hidden: true });
   /** @type {Displayed | undefined} */
   let definition;
+  /** @type {Row | undefined} */
+  let row;
+  // A user may be allowed to browse a queue whose kind they may not see.
+  const browse = () => ["QMODEL", "QREMOTE"].includes(row?.kind ?? "") || messages.reload();
   const changed = () => {
     hurry();
-    messages.reload();
+    browse();
   };
   const local = [
     button("Download", "download", () => download(name)),
@@ -53,8 +57,6 @@ export function showQueue({ root, signal, session }, name) {
 
   /** @type {Sample[][]} */
   const [depthSamples, rateSamples] = [[], []];
-  /** @type {Row | undefined} */
-  let row;
   const refresh = async () => {
     /** @type {Survey} */
     const { unix_ms: unixMs, queues } = await get("queues", { name });
@@ -69,8 +71,12 @@ export function showQueue({ root, signal, session }, name) {
     attributes.hidden = false;
     attributes.open = row.kind !== "QLOCAL";
     for (const tool of local) tool.hidden = row.kind !== "QLOCAL";
+    putter.hidden = row.kind === "QMODEL";
   };
-  const hurry = poll(signal, PAUSE_MS, refresh, report);
+  const hurry = poll(signal, PAUSE_MS, refresh, (error) => {
+    report(error);
+    if (messages.element.hidden && (!error || isForbidden(error))) browse();
+  });
 }
 
 /** @param {Row} row */

@@ -113,6 +113,6 @@ function link({ name, depth = 0, max_depth: most = 0 }) {
 
 /** @param {Row} row */
 function depth({ depth, depths }) {
-  const trend = depths.some(Boolean) && sparkline(depths, DEPTH_SAMPLES, 1);
+  const trend = depths.some(Boolean) && sparkline(depths, 1);
   return html("div", { class: "trend" }, trend, html("span", {}, format.count(depth)));
 }

@@ -1,6 +1,8 @@
 //! Browsing. Only the start of a message is ever fetched, and a page costs the same at any depth.
 
-use client::{Connection, Get, GetOptions, Message, MessageDescriptor, OpenOptions, Queue, Reason};
+use client::{
+    Connection, Get, GetOptions, Message, MessageDescriptor, Open, OpenOptions, Queue, Reason,
+};
 use mqi::QueueName;
 use mqsc::{from_hex, hex};
 use mqsdb::json::{descriptor, property_as_json};
@@ -74,7 +76,8 @@ pub fn browsing<T>(
     work: impl FnOnce(&mut Connection, Queue) -> Result<T, ApiError>,
 ) -> Result<T, ApiError> {
     let options = OpenOptions::BROWSE | OpenOptions::NO_READ_AHEAD | OpenOptions::FAIL_IF_QUIESCING;
-    let queue = connection.open(name.as_str(), options)?;
+    // With a dynamic name, looking at a model queue would make a queue.
+    let queue = connection.open_with(&Open::new(name.as_str(), options).dynamic_name(""))?.queue;
     let result = work(connection, queue)?;
     connection.close(queue)?;
     Ok(result)
