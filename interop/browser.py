@@ -21,6 +21,7 @@ def chromium() -> Iterator[Browser]:
     flags = [
         "--disable-gpu",
         "--disable-quic",
+        "--ignore-certificate-errors",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ]
     with sync_playwright() as playwright:

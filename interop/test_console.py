@@ -38,7 +38,7 @@ def browser() -> Iterator[Browser]:
 
 @pytest.fixture
 def console(web: Web, browser: Browser) -> Iterator[Console]:
-    with browser.new_context(ignore_https_errors=True, reduced_motion="reduce") as context:
+    with browser.new_context(reduced_motion="reduce") as context:
         console = Console(context.new_page(), web.url, web.password)
         yield console
     assert console.unexcused() == []
@@ -93,7 +93,7 @@ def test_the_front_page_follows_a_kill_and_a_switchover_under_traffic(console: C
         expect_protected()
         expect(controller.locator(".primary")).to_contain_text(re.compile(r"% CPU[\d.]+ MiB"))
         kill_primary()
-        expect(timeline).to_have_text([re.compile(r"Controllerfailed[\d.]+ [µm]?s$")])
+        expect(timeline).to_have_text([re.compile(r"Controllerfailed[\d.,]+ [µm]?s$")])
         expect(controller).to_contain_text("1 restart")
         expect_protected()
 
@@ -214,7 +214,7 @@ def test_every_view_fits_a_narrow_dark_window(console: Console) -> None:
         ("Queues", "W" * 48),
         (QUEUE, "x" * 100),
         ("Connections", "amqweb"),
-        ("Channels", re.compile("TO.QM1.*Inactive")),
+        ("Channels", "TO.QM1CLUSRCVRInactive"),
         ("Cluster", "QM1SHOPThis one"),
         ("MQSC", "No commands yet"),
         ("Log", "amqcchsv"),
