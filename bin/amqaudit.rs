@@ -3,5 +3,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    journal::main()
+    journal::main(replication::serve)
 }

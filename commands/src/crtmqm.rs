@@ -5,12 +5,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use mqsc::{Changes, Command};
 use protocol::home::{Folder, Home};
+use replica::Config;
 
 use crate::failure::{Code, Failure};
 use crate::flags::Effect::{Does, Ignored, RefusedBecause};
 use crate::flags::{Arguments, Flag, Syntax};
 use crate::home_change::HomeChange;
-use crate::target;
+use crate::{group, target};
 
 pub(crate) const SYNTAX: Syntax = Syntax {
     command: "crtmqm",
@@ -24,6 +25,16 @@ pub(crate) const SYNTAX: Syntax = Syntax {
         Flag("-u QUEUE", Does("Its dead-letter queue (DEADQ)")),
         Flag("-x COUNT", Does("The most messages in a unit of work (MAXUMSGS)")),
         Flag("-z", Does("Print only failures")),
+        Flag("--replica NAME", Does("Make it this member of a replicated queue manager")),
+        Flag(
+            "--peers LIST",
+            Does("Every member, this one too: a=HOST:PORT,b=HOST:PORT,c=HOST:PORT"),
+        ),
+        Flag("--secret-file FILE", Does("The secret that the members share")),
+        Flag(
+            "--patience MS",
+            Does("How long a member may be silent before it counts as gone (1200)"),
+        ),
         Flag("-lc", Ignored),
         Flag("-ll", Ignored),
         Flag("-lla", Ignored),
@@ -60,14 +71,19 @@ fn create(arguments: &Arguments) -> Result<(), Failure> {
             .ok_or_else(|| SYNTAX.misused(format!("-p takes a port from 1 to 65535, not '{port}'")))
     });
     let port = port.transpose()?;
+    let config = group_flags(arguments)?.config()?;
     let home = target::home()?;
     let folder = home.folder(name);
 
     let change = HomeChange::begin(&home)?;
     if folder.exists() {
-        return Err(Failure::new(Code::Exists, "AMQ8110E: IBM MQ queue manager already exists."));
+        let hint = config.map_or("", |_| " 'pairmq replicate' makes it a replica.");
+        return Err(Failure::new(
+            Code::Exists,
+            format!("AMQ8110E: IBM MQ queue manager already exists.{hint}"),
+        ));
     }
-    change.add(&folder, |draft| fill(draft, changes.as_ref(), port))?;
+    change.add(&folder, |draft| fill(draft, changes.as_ref(), port, config.as_ref()))?;
     if arguments.has("-q") {
         change.set_default(name)?;
     }
@@ -76,12 +92,37 @@ fn create(arguments: &Arguments) -> Result<(), Failure> {
     Ok(())
 }
 
-pub(crate) fn create_if_absent(home: &Home, folder: &Folder) -> Result<(), Failure> {
-    let change = HomeChange::begin(home)?;
-    if folder.exists() { Ok(()) } else { change.add(folder, |draft| fill(draft, None, None)) }
+fn group_flags(arguments: &Arguments) -> Result<group::Flags, Failure> {
+    let patience = arguments.value("--patience").map(|text| {
+        text.parse().map_err(|_| SYNTAX.misused(format!("--patience takes a number, not '{text}'")))
+    });
+    Ok(group::Flags {
+        replica: arguments.value("--replica").map(Into::into),
+        peers: arguments.value("--peers").map(Into::into),
+        secret_file: arguments.value("--secret-file").map(Into::into),
+        patience: patience.transpose()?,
+    })
 }
 
-fn fill(draft: &Folder, changes: Option<&Changes>, port: Option<u16>) -> Result<(), Failure> {
+pub(crate) fn create_if_absent(
+    home: &Home,
+    folder: &Folder,
+    config: Option<&Config>,
+) -> Result<(), Failure> {
+    let change = HomeChange::begin(home)?;
+    if folder.exists() {
+        Ok(())
+    } else {
+        change.add(folder, |draft| fill(draft, None, None, config))
+    }
+}
+
+fn fill(
+    draft: &Folder,
+    changes: Option<&Changes>,
+    port: Option<u16>,
+    config: Option<&Config>,
+) -> Result<(), Failure> {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let unix_ms = since_epoch.as_millis().try_into().unwrap_or(i64::MAX);
     let random = getrandom::u64().map_err(|error| {
@@ -90,7 +131,8 @@ fn fill(draft: &Folder, changes: Option<&Changes>, port: Option<u16>) -> Result<
     let entries = queues::new_queue_manager(draft.name(), changes, port, unix_ms, random);
     journal::create(&draft.journal(), &entries).map_err(|error| {
         Failure::new(Code::Unexpected, format!("cannot create the journal: {error}"))
-    })
+    })?;
+    config.map_or(Ok(()), |config| group::add_files(draft, config))
 }
 
 /// The flags go through MQSC, so that they have exactly the limits of ALTER QMGR.

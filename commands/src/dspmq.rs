@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use process::run_state::{self, RunState};
 use protocol::home::{Folder, Home};
+use replica::Config;
 
 use crate::failure::{Code, Failure, say};
 use crate::flags::Effect::Does;
@@ -87,7 +88,12 @@ fn describe(
         text += &item("DEFAULT", if is_default { "yes" } else { "no" });
     }
     if shows("standby") {
-        text += &item("STANDBY", if state.is_live() { "Not permitted" } else { "Not applicable" });
+        let standby = match () {
+            () if !state.is_live() => "Not applicable",
+            () if Config::path(folder).exists() => "Permitted",
+            () => "Not permitted",
+        };
+        text += &item("STANDBY", standby);
     }
     if shows("installation") {
         let executables = target::installation()?;
@@ -97,7 +103,8 @@ fn describe(
     }
     if arguments.has("-x") && state.is_live() {
         let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        text += &format!("\n    INSTANCE({}){}", host.trim_end(), item("MODE", "Active"));
+        let mode = if state == RunState::Replica { "Replica" } else { "Active" };
+        text += &format!("\n    INSTANCE({}){}", host.trim_end(), item("MODE", mode));
     }
     Ok(text)
 }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use process::{operator, run_state};
 use protocol::home::Folder;
-use protocol::operator::{EndMode, Request};
+use protocol::operator::{EndMode, MemberRole, Request};
 
 use crate::failure::{Code, Failure, warn};
-use crate::flags::Effect::{Does, RefusedBecause};
+use crate::flags::Effect::Does;
 use crate::flags::{Arguments, Flag, Syntax, parse_seconds};
 use crate::target::{self, is_ending};
 
@@ -26,8 +26,8 @@ pub(crate) const SYNTAX: Syntax = Syntax {
         Flag("-tp SECONDS", Does("Go on to -i after half this time, and to -p after all of it")),
         Flag("-z", Does("Print only failures")),
         Flag("-r", Does("Make reconnectable clients connect again, here or elsewhere")),
-        Flag("-s", RefusedBecause("there are no standby instances")),
-        Flag("-x", RefusedBecause("there are no standby instances")),
+        Flag("-s", Does("End the leading replica as -i -r does, if another can take over")),
+        Flag("-x", Does("End a replica that does not lead")),
     ],
     misuse: Code::BadParameter,
 };
@@ -48,7 +48,8 @@ pub fn main() -> ExitCode {
 
 fn end(arguments: &Arguments) -> Result<(), Failure> {
     let mut chosen = MODES.into_iter().filter(|(flag, ..)| arguments.has(flag));
-    let (_, mode, waits) = chosen.next().unwrap_or(MODES[0]);
+    let usual = if arguments.has("-s") || arguments.has("-x") { MODES[2] } else { MODES[0] };
+    let (_, mode, waits) = chosen.next().unwrap_or(usual);
     if chosen.next().is_some() {
         return Err(SYNTAX.misused("give only one of -c, -w, -i and -p"));
     }
@@ -62,7 +63,11 @@ fn end(arguments: &Arguments) -> Result<(), Failure> {
     if !waits && is_ending(state) {
         return Err(target::still_live(state));
     }
-    let invitation = arguments.has("-r").then_some(Request::InviteReconnection);
+    if state.is_live() {
+        check_role(arguments, &folder)?;
+    }
+    let invitation =
+        (arguments.has("-r") || arguments.has("-s")).then_some(Request::InviteReconnection);
     for request in invitation.into_iter().chain([Request::End(mode)]) {
         operator::ask(&folder, &request).map_err(|error| target::unanswered(&folder, &error))?;
     }
@@ -74,6 +79,25 @@ fn end(arguments: &Arguments) -> Result<(), Failure> {
     wait_until_ended(&folder, mode, limit)?;
     arguments.say(format!("IBM MQ queue manager '{name}' ended."));
     Ok(())
+}
+
+fn check_role(arguments: &Arguments, folder: &Folder) -> Result<(), Failure> {
+    let Some(flag) = ["-s", "-x"].into_iter().find(|flag| arguments.has(flag)) else {
+        return Ok(());
+    };
+    let refuse =
+        |cause: &str| Err(Failure::new(Code::NoStandby, format!("{} {cause}.", folder.name())));
+    let Some(group) = replica::desk::status(folder) else {
+        return refuse("has no replicas");
+    };
+    let followers = group.members.iter().filter(|it| it.role == MemberRole::Follower).count();
+    match (flag, group.role) {
+        ("-x", MemberRole::Leader) => refuse("leads here; end it with -s"),
+        ("-x", _) => Ok(()),
+        (_, MemberRole::Leader) if 2 * followers > group.members.len() => Ok(()),
+        (_, MemberRole::Leader) => refuse("cannot switch over: the other replicas are no quorum"),
+        _ => refuse("does not lead here; end it with -x"),
+    }
 }
 
 fn wait_until_ended(

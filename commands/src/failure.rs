@@ -20,6 +20,9 @@ pub enum Code {
     Stopping = 49,
     Unexpected = 71,
     BadName = 72,
+    NoStandby = 90,
+    /// No failure: it has started as a replica.
+    ReplicaStarted = 94,
     NotAuthorized = 119,
 }
 

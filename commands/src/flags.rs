@@ -125,7 +125,7 @@ impl Syntax {
         let mut ignored = Vec::new();
         for &Flag(spelling, effect) in self.flags {
             match effect {
-                Effect::Does(what) => help += &format!("\n  {spelling:<13}{what}"),
+                Effect::Does(what) => help += &format!("\n  {spelling:<12} {what}"),
                 Effect::Ignored => ignored.push(spelling),
                 Effect::RefusedBecause(_) => {}
             }

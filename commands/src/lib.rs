@@ -24,6 +24,7 @@ mod console;
 mod detach;
 mod failure;
 mod flags;
+mod group;
 mod home_change;
 mod input;
 mod login;

@@ -9,7 +9,7 @@ use ipc::PidFd;
 use process::operator;
 use process::run_state::{self, RunState};
 use protocol::home::Folder;
-use protocol::operator::{Answer, Request};
+use protocol::operator::{Answer, Request, Status};
 
 use crate::failure::{Code, Failure};
 use crate::flags::Effect::{Does, RefusedBecause};
@@ -19,14 +19,15 @@ use crate::{detach, target};
 pub(crate) const SYNTAX: Syntax = Syntax {
     command: "strmqm",
     operand: "[QMGR]",
-    about: "Starts a queue manager, and returns once all its processes are up.",
+    about: "Starts a queue manager, and returns once all its processes are up.\n\
+            A replica does not wait for a quorum, and exits with 94.",
     flags: &[
         Flag("-z", Does("Print only failures")),
         Flag("-c", RefusedBecause("default objects are reset with runmqsc")),
         Flag("-ic", RefusedBecause("no script runs at start; give it to runmqsc")),
         Flag("-ii", RefusedBecause("there is no qm.ini")),
         Flag("-r", RefusedBecause("there is no backup queue manager to replay a log into")),
-        Flag("-x", RefusedBecause("there are no standby instances")),
+        Flag("-x", RefusedBecause("a standby is a replica, which crtmqm --replica makes")),
     ],
     misuse: Code::BadParameter,
 };
@@ -34,10 +35,13 @@ pub(crate) const SYNTAX: Syntax = Syntax {
 const POLL_PAUSE: Duration = Duration::from_millis(5);
 
 pub fn main() -> ExitCode {
-    SYNTAX.run(start)
+    let mut is_replica = false;
+    let code = SYNTAX.run(|arguments| start(arguments).map(|it| is_replica = it));
+    if is_replica { ExitCode::from(Code::ReplicaStarted as u8) } else { code }
 }
 
-fn start(arguments: &Arguments) -> Result<(), Failure> {
+/// True for a replica.
+fn start(arguments: &Arguments) -> Result<bool, Failure> {
     let home = target::home()?;
     let folder = target::find_or_default(&home, arguments.operand.as_deref())?;
     let name = folder.name();
@@ -50,9 +54,10 @@ fn start(arguments: &Arguments) -> Result<(), Failure> {
     let program = target::installation()?.join("amqcchsv");
     let launcher = detach::spawn(&program, name.as_str(), home.path())
         .map_err(Failure::of_step("run", &program))?;
-    wait_until_complete(&folder, &launcher, last_ending)?;
-    arguments.say(format!("IBM MQ queue manager '{name}' started."));
-    Ok(())
+    let is_replica = wait_until_complete(&folder, &launcher, last_ending)?.replication.is_some();
+    let how = if is_replica { " as a replica" } else { "" };
+    arguments.say(format!("IBM MQ queue manager '{name}' started{how}."));
+    Ok(is_replica)
 }
 
 /// Without this, the loser of two starts could take the winner's run for its own. The lock is on
@@ -75,7 +80,7 @@ fn wait_until_complete(
     folder: &Folder,
     launcher: &PidFd,
     last_ending: Option<SystemTime>,
-) -> Result<(), Failure> {
+) -> Result<Status, Failure> {
     loop {
         let has_exited = launcher.wait_exit(Some(Duration::ZERO)).unwrap_or(false);
         let (state, cause) = run_state::read(folder);
@@ -87,11 +92,11 @@ fn wait_until_complete(
             let cause = cause.filter(|_| ending_time(folder) != last_ending);
             return Err(not_started(folder, cause, launcher.reap()));
         }
-        if state == RunState::Running
+        if matches!(state, RunState::Running | RunState::Replica)
             && let Ok(Answer::Status(status)) = operator::ask(folder, &Request::Status)
             && status.complete
         {
-            return Ok(());
+            return Ok(status);
         }
         thread::sleep(POLL_PAUSE);
     }

@@ -1,7 +1,7 @@
 //! The journal process's loop.
 
+use std::net::TcpListener;
 use std::process::ExitCode;
-
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::thread;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use protocol::controller::FromController;
 
 use crate::disk::{RealDisk, activity};
 use crate::service::Service;
+use crate::storage::Storage;
 use crate::store::{self, Opening, Options, Position, Store};
 
 /// Upkeep that can wait does so until no job has come for this long.
@@ -28,18 +29,33 @@ impl From<store::Error> for Failure {
     }
 }
 
-pub fn main() -> ExitCode {
-    process::run(serve)
+/// A replica is left to `replicate`, with the port at which its peers call.
+pub fn main(replicate: fn(Member, TcpListener) -> Result<(), Failure>) -> ExitCode {
+    process::run(|mut member| match member.take_replica_port() {
+        Some(port) => replicate(member, port),
+        None => serve(member),
+    })
 }
 
-fn serve(mut member: Member) -> Result<(), Failure> {
+fn serve(member: Member) -> Result<(), Failure> {
     beat_while_busy(&member)?;
+    let (store, port) = (open(&member)?, Port::attach(&member));
+    crate::refuse_replicas(&store, member.folder()).map_err(Failure::Permanent)?;
+    serve_from(store, member, port)
+}
+
+/// Does the controller's jobs until the process is told to stop.
+pub fn serve_from(
+    storage: impl Storage,
+    mut member: Member,
+    mut port: Port,
+) -> Result<(), Failure> {
     let arena =
         member.take_journal_arena().ok_or(Failure::Transient("no arena was set up".into()))?;
-    let mut service = Service::new(open(&member)?, Region::open(arena)?)?;
+    let mut service = Service::new(storage, Region::open(arena)?)?;
     let figures = member.board().journal_figures();
     service.figures = Some(figures.clone());
-    let mut port = Port::attach(&member);
+
     member.report(Report::Ready);
     let mut last_job = monotonic();
     loop {
@@ -51,16 +67,20 @@ fn serve(mut member: Member) -> Result<(), Failure> {
                 send_replies(&mut service, &mut port);
             }
         }
+        service.storage.check()?;
         service.attend(monotonic())?;
         send_replies(&mut service, &mut port);
-        if service.store().is_behind() || monotonic() >= last_job + QUIET {
+        let is_due = |store: &mut Store<_>| store.is_behind() || monotonic() >= last_job + QUIET;
+        if service.storage.in_care().is_some_and(is_due) {
             service.maintain()?;
             send_replies(&mut service, &mut port);
         }
 
-        figures.set_sizes(service.store().live_bytes(), service.store().disk_bytes());
+        let (live_bytes, disk_bytes) = service.storage.sizes();
+        figures.set_sizes(live_bytes, disk_bytes);
 
-        let upkeep = service.store().wants_maintenance().then_some(last_job + QUIET);
+        let upkeep = service.storage.in_care().filter(|store| store.wants_maintenance());
+        let upkeep = upkeep.map(|_| last_job + QUIET);
         let deadline = service.next_deadline().into_iter().chain(upkeep).min();
         port.wait(&member, deadline.map_or(BEAT, |at| at.saturating_sub(monotonic())));
         while member.has_notice()
@@ -89,7 +109,7 @@ fn open(member: &Member) -> store::Result<Store<RealDisk>> {
 }
 
 /// A slow disk is not a hang: a successor would only wait for the same disk.
-fn beat_while_busy(member: &Member) -> std::io::Result<()> {
+pub fn beat_while_busy(member: &Member) -> std::io::Result<()> {
     let (mut watcher, heartbeat) = (activity::Watcher::default(), member.heartbeat());
     thread::Builder::new().name("heartbeat".to_owned()).spawn(move || {
         loop {
@@ -102,7 +122,7 @@ fn beat_while_busy(member: &Member) -> std::io::Result<()> {
     Ok(())
 }
 
-fn send_replies(service: &mut Service<RealDisk>, port: &mut Port) {
+fn send_replies(service: &mut Service<impl Storage>, port: &mut Port) {
     service.replies.drain(..).for_each(|reply| port.send(&reply));
     port.flush();
 }

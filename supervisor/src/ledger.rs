@@ -12,7 +12,8 @@
 //!   88 │ u32 length of the cause of failure           │
 //!   92 │ u32 restarts of supervisors                  │
 //!   96 │ u64 the last lifeline that was welcomed      │
-//!  104 │ u32 restarts of each instance of each kind   │
+//!  104 │ u32 1 if the settings are to be frozen again │
+//!  108 │ u32 restarts of each instance of each kind   │
 //! 2048 ├──────────────────────────────────────────────┤
 //!      │ the cause of failure, in UTF-8               │
 //! 4096 ├──────────────────────────────────────────────┤
@@ -45,7 +46,8 @@ const END_MODE: usize = 84;
 const CAUSE_LENGTH: usize = 88;
 const SUPERVISOR_RESTARTS: usize = 92;
 const WELCOMED: usize = 96;
-const CHILD_RESTARTS: usize = 104;
+const OUTDATED: usize = 104;
+const CHILD_RESTARTS: usize = 108;
 const CAUSE: usize = 2048;
 const SEATS: usize = 4096;
 const TAKEOVERS: usize = SEATS + 2 * Slot::BYTES;
@@ -92,6 +94,15 @@ impl Ledger {
 
     pub fn takeovers(&self) -> Takeovers<'_> {
         Takeovers::at(&self.0, TAKEOVERS)
+    }
+
+    /// The supervisors are exiting so that the settings are frozen again.
+    pub fn note_outdated(&self) {
+        self.0.word32(OUTDATED).store(1, SeqCst);
+    }
+
+    pub fn take_outdated(&self) -> bool {
+        self.0.word32(OUTDATED).swap(0, SeqCst) != 0
     }
 
     pub fn next_lifeline(&self) -> u64 {

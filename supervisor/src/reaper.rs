@@ -4,6 +4,7 @@
 //! here, orphans come here, and it exits last. If it is killed, the supervisors carry on without it.
 
 use std::io::{self, Read, Write};
+use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -24,7 +25,7 @@ use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid, waitpid};
 use nix::unistd::Pid;
 use process::run_state::{RunLock, RunState};
 use process::{Step, control};
-use protocol::home::Home;
+use protocol::home::{Folder, Home};
 use protocol::operator::EndMode;
 use settings::Overrides;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
@@ -81,29 +82,39 @@ fn start() -> Result<(), Refusal> {
     let frozen = freezing::freeze(&folder, overrides);
     let scribe = Scribe::start(&folder)?;
     info!("queue manager {name} is starting (PairMQ {})", env!("CARGO_PKG_VERSION"));
-    let frozen = frozen.inspect_err(|cause| {
+    let prepared = frozen.and_then(|frozen| Ok((frozen, open_replica_port(&folder)?)));
+    let (frozen, replica_port) = prepared.inspect_err(|cause| {
         error!("the queue manager ends: {cause}");
         scribe.record_ending(RunState::EndedUnexpectedly, Some(cause.to_string()));
     })?;
     frozen.warnings.iter().for_each(|warning| warn!("{warning}"));
     let path = folder.socket();
-    let run = Run {
+    let mut run = Run {
         executables: executable.parent().unwrap_or(Path::new("/")).to_owned(),
         reaper_pid: std::process::id(),
         ledger: Ledger::create()?,
         lock,
         listener: socket::listen(&path).step(format_args!("listen at {}", path.display()))?,
         frozen_settings: frozen.region,
+        replica_port,
         folder,
     };
     strangers::open_door(&run.folder);
     // This is what stays if the whole run is killed.
     scribe.record_ending(RunState::EndedUnexpectedly, None);
 
-    let (state, cause) = Reaper { run: &run, home, signals }.keep_supervisors();
+    let (state, cause) = Reaper { run: &mut run, home, signals, overrides }.keep_supervisors();
     strangers::remove_sockets(&run.folder);
     scribe.record_ending(state, cause.clone());
     cause.map_or(Ok(()), |cause| Err(Refusal(EXIT_UNEXPECTED, format!("{name} ended: {cause}"))))
+}
+
+fn open_replica_port(folder: &Folder) -> io::Result<Option<OwnedFd>> {
+    let Some(config) = replica::Config::load(folder)? else { return Ok(None) };
+    let address = config.address();
+    let port = TcpListener::bind(address).step(format_args!("listen for replicas at {address}"))?;
+    info!("this is replica {}, at {address}", config.name);
+    Ok(Some(port.into()))
 }
 
 fn arguments() -> Result<(QueueManagerName, Overrides), Refusal> {
@@ -150,16 +161,18 @@ impl Signals {
 }
 
 struct Reaper<'a> {
-    run: &'a Run,
+    run: &'a mut Run,
     home: Home,
     signals: Signals,
+    overrides: Overrides,
 }
 
 impl Reaper<'_> {
     /// Starts supervisors until the run's ending is decided, and returns that.
-    fn keep_supervisors(&self) -> (RunState, Option<String>) {
-        let (ledger, mut streak) = (&self.run.ledger, Streak::default());
+    fn keep_supervisors(&mut self) -> (RunState, Option<String>) {
+        let mut streak = Streak::default();
         loop {
+            let ledger = &self.run.ledger;
             self.pass_on_end_request();
             if let Some(ending) = ledger.ending() {
                 return ending;
@@ -167,6 +180,11 @@ impl Reaper<'_> {
             let (started, last_running) = (clock::monotonic(), ledger.last_running());
             let result = self.run_supervisors();
             if ledger.ending().is_some() {
+                continue;
+            }
+
+            if ledger.take_outdated() {
+                self.freeze_again();
                 continue;
             }
 
@@ -190,6 +208,16 @@ impl Reaper<'_> {
                 ledger.count_restart(None);
                 thread::sleep(streak.delay(now));
             }
+        }
+    }
+
+    fn freeze_again(&mut self) {
+        match freezing::freeze(&self.run.folder, self.overrides) {
+            Ok(frozen) => {
+                frozen.warnings.iter().for_each(|warning| warn!("{warning}"));
+                self.run.frozen_settings = frozen.region;
+            }
+            Err(cause) => self.run.ledger.fail(&cause.to_string()),
         }
     }
 

@@ -25,6 +25,9 @@ pub struct Run {
     pub listener: OwnedFd,
     /// For the config manager.
     pub frozen_settings: OwnedFd,
+    /// Where a replica's peers call. It stays open while the journal is replaced, so that they can
+    /// tell that from the loss of the host.
+    pub replica_port: Option<OwnedFd>,
 }
 
 /// A supervisor, as its partner knows it.
@@ -57,6 +60,7 @@ pub struct Introduction {
     seat: Seat,
     started: Duration,
     primary: Option<(u32, Duration)>,
+    is_replica: bool,
 }
 
 impl Run {
@@ -75,14 +79,15 @@ impl Run {
             seat,
             started,
             primary: primary.map(|primary| (primary.pid, primary.started)),
+            is_replica: self.replica_port.is_some(),
         };
         let mut descriptors = vec![
             self.ledger.as_fd(),
             self.lock.as_fd(),
             self.listener.as_fd(),
             self.frozen_settings.as_fd(),
-            reaper.as_fd(),
         ];
+        descriptors.extend(self.replica_port.iter().chain([reaper]).map(AsFd::as_fd));
         descriptors.extend(primary.map(|primary| primary.pidfd.as_fd()));
         (introduction, descriptors)
     }
@@ -98,6 +103,7 @@ impl Introduction {
             lock: descriptors.take()?.into(),
             listener: descriptors.take()?,
             frozen_settings: descriptors.take()?,
+            replica_port: self.is_replica.then(|| descriptors.take()).transpose()?,
         };
         let reaper = descriptors.take()?;
         let primary = match self.primary {

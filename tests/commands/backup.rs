@@ -160,7 +160,7 @@ fn a_copy_has_the_other_files_and_repeats_no_msg_id() {
     let path = copies[0].folder().path();
     assert!(tree(path).values().all(|(mode, _)| mode & 0o077 == 0));
     assert_eq!(fs::read(path.join("ssl/key.pem")).unwrap(), b"private");
-    change_store(&path.join("journal"), |store, _| assert!(store.contains(foreign)));
+    change_store(&path.join("journal"), |store, _| assert!(!store.contains(foreign)));
     assert!(!path.join("replica").exists());
     copies[0].shell("pairmq user list QM1").expect(0, &["ann"]);
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, ToSocketAddrs};
 use std::os::fd::{AsFd, OwnedFd};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{io, mem};
 
 use nix::libc::EAFNOSUPPORT;
@@ -18,6 +18,9 @@ use super::Ties;
 
 /// Shared by every listening socket. Callers count from 1.
 pub const TOKEN: u64 = 0;
+/// The last leader's processes may still be ending, where replicas share a host.
+const PORT_PATIENCE: Duration = Duration::from_secs(1);
+const PORT_PAUSE: Duration = Duration::from_millis(5);
 
 enum Stage {
     /// On a side thread, since looking up a host's name may take long.
@@ -174,7 +177,13 @@ fn listen_at(address: SocketAddr, backlog: u32) -> io::Result<Socket> {
     if address.is_ipv6() {
         socket.set_only_v6(false)?;
     }
-    socket.bind(&address.into())?;
+    let began = Instant::now();
+    while let Err(error) = socket.bind(&address.into()) {
+        if error.kind() != io::ErrorKind::AddrInUse || began.elapsed() > PORT_PATIENCE {
+            return Err(error);
+        }
+        thread::sleep(PORT_PAUSE);
+    }
     // The kernel cuts it to its own limit.
     socket.listen(i32::try_from(backlog).ok().filter(|&it| it > 0).unwrap_or(i32::MAX))?;
     Ok(socket)

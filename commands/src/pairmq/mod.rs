@@ -5,6 +5,7 @@ mod browse;
 mod demo;
 mod manuals;
 mod mqsdb;
+mod replicate;
 mod run;
 mod status;
 mod switch;
@@ -54,6 +55,8 @@ enum Command {
     Restore(backup::Restore),
     /// Check all the files of a stopped queue manager, and change none
     Verify(backup::Verify),
+    /// Make a stopped queue manager the first of a group of replicas, or change a replica's peers
+    Replicate(replicate::Replicate),
     /// Manage the users whose passwords the queue manager checks
     #[command(subcommand)]
     User(user::Action),
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Backup(backup) => backup.run(),
         Command::Restore(restore) => restore.run(),
         Command::Verify(verify) => verify.run(),
+        Command::Replicate(replicate) => replicate.run(),
         Command::Run(options) => run::run(&options),
         Command::User(action) => user::run(action),
         Command::Manuals { share } => manuals::run(&share),

@@ -2,7 +2,7 @@
 
 use process::operator;
 use protocol::home::Folder;
-use protocol::operator::{Answer, Request, Status};
+use protocol::operator::{Answer, Phase, Replica, Replication, Request, Status};
 use serde::Serialize;
 
 use crate::failure::{Code, Failure, say};
@@ -39,7 +39,11 @@ fn json(folder: &Folder, status: &Status) -> String {
 
 fn table(folder: &Folder, status: &Status) -> String {
     let protection = if status.protected { "protected" } else { "NOT protected" };
-    let mut text = format!("{} is {} and {protection}.\n\n", folder.name(), status.phase);
+    let mut text = match status.phase {
+        Phase::Standby => format!("{} is in standby.\n\n", folder.name()),
+        phase => format!("{} is {phase} and {protection}.\n\n", folder.name()),
+    };
+    text.extend(status.replication.as_ref().map(group_table));
     let width = status.processes.iter().map(|process| process.instance.len()).fold(8, usize::max);
     let mut row = |[executable, instance, role, pid, restarts, connections, ready]: [&str; 7]| {
         text += &format!(
@@ -64,4 +68,22 @@ fn table(folder: &Folder, status: &Status) -> String {
         "{text}\nIncarnation {incarnations}, controller epoch {controller_epoch}. Log: {}",
         log.display()
     )
+}
+
+fn group_table(group: &Replication) -> String {
+    let Replication { name, term, members, .. } = group;
+    let quorum = if group.quorum { "has a quorum" } else { "has NO quorum" };
+    let mut text = format!("This is replica {name}. It {quorum}, in term {term}.\n\n");
+    let name_width = members.iter().map(|it| it.name.len()).fold(7, usize::max);
+    let width = members.iter().map(|it| it.address.len()).fold(7, usize::max);
+    let mut row = |[name, address, role, connected, lag]: [&str; 5]| {
+        text += &format!("{name:name_width$}  {address:width$}  {role:8}  {connected:8}  {lag}\n");
+    };
+    row(["REPLICA", "ADDRESS", "ROLE", "IN TOUCH", "ENTRIES BEHIND"]);
+    for Replica { name, address, role, connected, lag_entries } in members {
+        let connected = connected.map_or("-", |it| if it { "yes" } else { "no" });
+        let lag = lag_entries.map_or("-".to_owned(), |it| it.to_string());
+        row([name, address, &role.to_string(), connected, &lag]);
+    }
+    text + "\n"
 }

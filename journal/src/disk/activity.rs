@@ -1,10 +1,10 @@
 //! Tells a journal that waits for a slow disk, or has a long job, from one that hangs.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 static STEPS: AtomicU64 = AtomicU64::new(0);
-static IS_AT_DISK: AtomicBool = AtomicBool::new(false);
+static THREADS_AT_DISK: AtomicU64 = AtomicU64::new(0);
 
 /// Counts one step of work.
 pub fn step() {
@@ -16,7 +16,7 @@ pub struct AtDisk;
 
 impl AtDisk {
     pub fn enter() -> Self {
-        IS_AT_DISK.store(true, Relaxed);
+        THREADS_AT_DISK.fetch_add(1, Relaxed);
         Self
     }
 }
@@ -24,7 +24,7 @@ impl AtDisk {
 impl Drop for AtDisk {
     fn drop(&mut self) {
         step();
-        IS_AT_DISK.store(false, Relaxed);
+        THREADS_AT_DISK.fetch_sub(1, Relaxed);
     }
 }
 
@@ -37,6 +37,6 @@ impl Watcher {
     /// Whether the disk is being waited for, or a step has been taken since the last asking.
     pub fn sees_life(&mut self) -> bool {
         let steps = STEPS.load(Relaxed);
-        std::mem::replace(&mut self.steps_seen, steps) != steps || IS_AT_DISK.load(Relaxed)
+        std::mem::replace(&mut self.steps_seen, steps) != steps || THREADS_AT_DISK.load(Relaxed) > 0
     }
 }

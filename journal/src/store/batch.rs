@@ -43,6 +43,12 @@ impl Batch {
         self.push(RecordHeader::new(operation::DELETE, key, 0), &[]);
     }
 
+    /// In order, each key with its value, or with None for a delete.
+    pub fn changes(&self) -> impl Iterator<Item = (Key, Option<&[u8]>)> {
+        let is_put = |header: &RecordHeader| header.operation == operation::PUT;
+        self.records().map(move |(header, value)| (header.key(), is_put(&header).then_some(value)))
+    }
+
     /// The size of the records, headers included.
     pub fn bytes(&self) -> usize {
         self.frame.len().saturating_sub(FRAME_HEADER_BYTES)

@@ -55,6 +55,11 @@ impl Error {
         )
     }
 
+    /// Whether a copy from elsewhere is what would help.
+    pub fn is_damage(&self) -> bool {
+        matches!(self, Self::Damaged { .. } | Self::BadValue { .. } | Self::NotAStore { .. })
+    }
+
     pub(super) fn is_out_of_space(&self) -> bool {
         matches!(self, Self::Io { source, .. } if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
     }

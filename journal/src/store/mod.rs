@@ -110,7 +110,7 @@ pub struct Store<D> {
     last_file: SegmentNumber,
     standing_room_bytes: u64,
     upkeep: Upkeep,
-    on_synced: Box<dyn FnMut(Position)>,
+    on_synced: Box<dyn FnMut(Position) + Send>,
     is_poisoned: bool,
 }
 
@@ -125,7 +125,7 @@ impl<D: Disk> Store<D> {
         disk: D,
         options: Options,
         opening: Opening,
-        on_synced: Box<dyn FnMut(Position)>,
+        on_synced: Box<dyn FnMut(Position) + Send>,
     ) -> Result<Self> {
         recovery::open(Folder(disk), options, opening, on_synced)
     }
@@ -167,6 +167,12 @@ impl<D: Disk> Store<D> {
 
     pub fn contains(&self, key: Key) -> bool {
         self.index.location(key, 0).is_some()
+    }
+
+    /// 0 for a missing key.
+    pub fn value_bytes(&self, key: Key) -> u64 {
+        let pieces = (0..=u16::MAX).map_while(|piece| self.index.location(key, piece));
+        pieces.map(|piece| u64::from(piece.value_bytes)).sum()
     }
 
     /// The values with their overhead.

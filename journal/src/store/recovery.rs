@@ -19,7 +19,7 @@ pub fn open<D: Disk>(
     mut folder: Folder<D>,
     options: Options,
     opening: Opening,
-    on_synced: Box<dyn FnMut(Position)>,
+    on_synced: Box<dyn FnMut(Position) + Send>,
 ) -> Result<Store<D>> {
     let listing = folder.list()?;
     let (identity, geometry) = identity::read(&mut folder, &listing)?;

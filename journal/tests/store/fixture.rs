@@ -1,10 +1,11 @@
 //! A store on a fake disk, beside a map of what it has acknowledged.
 
+use crossbeam::atomic::AtomicCell;
 use pairmq_journal::disk::{Disk, FakeDisk};
 use pairmq_journal::store::{Batch, Key, Opening, Options, Position, Result, Store};
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 pub const SEGMENT_BYTES: usize = 256 << 10;
 pub const BLOCK_BYTES: usize = pairmq_journal::disk::BLOCK_BYTES;
@@ -94,7 +95,7 @@ pub struct Fixture {
     pub store: Store<FakeDisk>,
     pub acknowledged: Contents,
     in_doubt: Vec<Change>,
-    synced: Rc<Cell<Option<Position>>>,
+    synced: Arc<AtomicCell<Option<Position>>>,
 }
 
 impl Fixture {
@@ -114,21 +115,24 @@ impl Fixture {
     }
 
     fn on(disk: FakeDisk, acknowledged: Contents) -> Self {
-        let synced = Rc::default();
+        let synced = Arc::default();
         let store = Self::open(&disk, &synced).unwrap();
         Self { disk, store, acknowledged, in_doubt: Vec::new(), synced }
     }
 
-    fn open(disk: &FakeDisk, synced: &Rc<Cell<Option<Position>>>) -> Result<Store<FakeDisk>> {
+    fn open(
+        disk: &FakeDisk,
+        synced: &Arc<AtomicCell<Option<Position>>>,
+    ) -> Result<Store<FakeDisk>> {
         let (opening, synced) =
-            (synced.get().map_or(Opening::Cold, Opening::Restart), synced.clone());
-        let on_synced = move |position| assert!(synced.replace(Some(position)) <= Some(position));
+            (synced.load().map_or(Opening::Cold, Opening::Restart), synced.clone());
+        let on_synced = move |position| assert!(synced.swap(Some(position)) <= Some(position));
         Store::open(disk.clone(), Options::small(), opening, Box::new(on_synced))
     }
 
     /// The file and offset at which the next batch will start.
     pub fn end(&self) -> (String, usize) {
-        let position = self.synced.get().unwrap().get();
+        let position = self.synced.load().unwrap().get();
         (segment_name(position >> 32), (position & 0xffff_ffff) as usize)
     }
 
@@ -170,7 +174,7 @@ impl Fixture {
             _ => self.disk.restart_process(),
         }
         if comeback != Comeback::Restart {
-            self.synced.set(None);
+            self.synced.store(None);
         }
         self.store = Self::open(&self.disk, &self.synced)?;
         Ok(())

@@ -1,19 +1,19 @@
 //! The store on real filesystems.
 
 use crate::fixture::*;
+use crossbeam::atomic::AtomicCell;
 use pairmq_journal::disk::RealDisk;
 use pairmq_journal::store::{Opening, Options, Store, VALUE_BYTES_MAX};
-use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 fn work_and_reopen(parent: &Path, new_disk: fn(PathBuf) -> RealDisk) {
     let folder = tempfile::tempdir_in(parent).unwrap();
     let disk = || new_disk(folder.path().join("not/yet/there"));
     Store::create(disk(), Options::small()).unwrap();
-    let synced = Rc::new(Cell::new(None));
+    let synced = Arc::new(AtomicCell::new(None));
     let shared = synced.clone();
-    let on_synced = Box::new(move |position| shared.set(Some(position)));
+    let on_synced = Box::new(move |position| shared.store(Some(position)));
     let mut store = Store::open(disk(), Options::small(), Opening::Cold, on_synced).unwrap();
 
     // More files than the disk keeps open.
@@ -30,7 +30,7 @@ fn work_and_reopen(parent: &Path, new_disk: fn(PathBuf) -> RealDisk) {
     while store.maintain().unwrap() {}
     assert!(store.disk_bytes() <= 10 * SEGMENT_BYTES as u64);
 
-    let restart = Opening::Restart(synced.get().unwrap());
+    let restart = Opening::Restart(synced.load().unwrap());
     store.write(&mut batch_of(&[put(2000, 1)])).unwrap();
     for opening in [restart, Opening::Cold] {
         store = Store::open(disk(), Options::small(), opening, Box::new(|_| {})).unwrap();

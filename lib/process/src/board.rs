@@ -3,7 +3,7 @@
 //! ```text
 //!    0 ┌─────────────────────────────────────────────┐
 //!      │ u64 controller epoch                        │ stored by the primary controller
-//!    8 │ u32 milestones, a bit each                  │ by controllers
+//!    8 │ u32 milestones, a bit each                  │ by controllers and the journal
 //!   12 │ u32 end mode                                │ by the supervisor
 //!   16 │ u32 ports ever used                         │ by the supervisor
 //!   20 │ u32 1 if an end is to make clients reconnect│ by the supervisor
@@ -11,6 +11,8 @@
 //!   32 │ u64 workers demanded, a bit each            │ by controllers
 //!   64 ├─────────────────────────────────────────────┤
 //!      │ u64 journal position                        │ by the journal
+//!   72 │ u64 position of a replica's log             │ by the journal
+//!   80 │ u64 the term in which a replica leads, or 0 │ by the journal
 //!  128 ├─────────────────────────────────────────────┤
 //!      │ the controller's doorbell                   │
 //!  192 ├─────────────────────────────────────────────┤
@@ -57,6 +59,8 @@ const RECONNECTION: usize = 20;
 const DEMANDS: usize = 24;
 const WORKER_DEMANDS: usize = 32;
 const JOURNAL_POSITION: usize = 64;
+const LOG_POSITION: usize = 72;
+const LEADING_TERM: usize = 80;
 const DOORBELL: usize = 128;
 const READY: usize = 192;
 const WORKER_PIDS: usize = 2048;
@@ -70,12 +74,17 @@ const RING_BYTES: usize = ring::bytes(RING_CAPACITY);
 const PORT_BYTES: usize = (Slot::BYTES + 2 * RING_BYTES).next_multiple_of(4096);
 const BYTES: usize = PORTS + PORTS_MAX as usize * PORT_BYTES;
 
-/// What the controllers have reported. It is kept here so that no supervisor's death can lose it.
+/// What the children have reported. It is kept here so that no supervisor's death can lose it.
 #[derive(Clone, Copy, Debug)]
 pub enum Milestone {
     Running = 1,
     Finished = 2,
     StateLost = 4,
+    /// The rest come from a replica's journal.
+    Leading = 8,
+    Deposed = 16,
+    /// The group's settings are not those that were frozen.
+    Outdated = 32,
 }
 
 #[derive(Clone, Debug)]
@@ -132,6 +141,14 @@ impl Board {
     #[inline]
     pub fn journal_position(&self) -> &AtomicU64 {
         self.region.word64(JOURNAL_POSITION)
+    }
+
+    pub fn log_position(&self) -> &AtomicU64 {
+        self.region.word64(LOG_POSITION)
+    }
+
+    pub fn leading_term(&self) -> &AtomicU64 {
+        self.region.word64(LEADING_TERM)
     }
 
     pub fn journal_figures(&self) -> JournalFigures {

@@ -67,6 +67,8 @@ pub struct Setup {
     /// For cache managers.
     pub limit_bytes: u64,
     pub share: Option<Share>,
+    /// For a replica's journal: the socket at which the others call comes last.
+    pub has_replica_port: bool,
     /// For `amqweb`.
     pub web: Option<Box<Web>>,
 }

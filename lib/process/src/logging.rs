@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::{Event, Subscriber};
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 /// Longer text is cut.
@@ -32,7 +33,10 @@ pub enum Level {
 /// it had to drop, and the next line owns up to the gap.
 pub fn install(sink: impl Fn(Line) -> bool + Send + Sync + 'static) {
     let lines = Lines { sink, dropped: AtomicU64::new(0) };
-    let subscriber = tracing_subscriber::registry().with(LevelFilter::INFO).with(lines);
+    // openraft logs every retry, and the journal says what matters in an operator's words.
+    let wanted =
+        Targets::new().with_default(LevelFilter::INFO).with_target("openraft", LevelFilter::OFF);
+    let subscriber = tracing_subscriber::registry().with(wanted).with(lines);
     // Only a second call can fail, and the first sink then stays.
     let _ = tracing::subscriber::set_global_default(subscriber);
 }

@@ -1,5 +1,6 @@
 //! A child's side of its dealings with the supervisor.
 
+use std::net::TcpListener;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,7 +19,7 @@ use protocol::settings::{Routing, Settings, Web};
 use crate::board::Milestone;
 use crate::control::{self, Descriptors, FromChild, Incoming, Setup, Share, ToChild, ticket};
 use crate::slot::{Mark, Slot};
-use crate::{BEAT, Board, Heartbeat};
+use crate::{BEAT, Board, Heartbeat, Herald};
 
 /// The kernel limits a user's descriptors in flight, and does not say when there is room again.
 const IN_FLIGHT_PAUSE: Duration = Duration::from_millis(10);
@@ -114,6 +115,7 @@ pub struct Member {
     bell: Arc<OwnedFd>,
     limit_bytes: u64,
     share: Option<(Share, OwnedFd)>,
+    replica_port: Option<OwnedFd>,
     web: Option<Box<Web>>,
     /// The slot's count of notices when the socket was last found empty.
     notices_seen: u32,
@@ -140,6 +142,7 @@ impl Member {
             bell: Arc::new(descriptors.take()?),
             limit_bytes: setup.limit_bytes,
             share: setup.share.map(|share| descriptors.take().map(|it| (share, it))).transpose()?,
+            replica_port: setup.has_replica_port.then(|| descriptors.take()).transpose()?,
             web: setup.web.clone(),
             notices_seen: 0,
             next_look: Instant::now(),
@@ -193,6 +196,15 @@ impl Member {
     pub fn take_cache_arena(&mut self) -> Option<(ArenaId, OwnedFd)> {
         let Some((Share::CacheArena(arena), _)) = self.share else { return None };
         Some((arena, self.take_share(Share::CacheArena(arena))?))
+    }
+
+    /// For the journal, if the queue manager is a replica.
+    pub fn take_replica_port(&mut self) -> Option<TcpListener> {
+        self.replica_port.take().map(TcpListener::from)
+    }
+
+    pub fn herald(&self) -> Herald {
+        Herald { socket: Arc::clone(&self.socket), board: self.board.clone(), bell: self.bell() }
     }
 
     pub(crate) fn take_web(&mut self) -> Web {
@@ -371,8 +383,7 @@ impl Member {
     }
 
     fn reach(&self, milestone: Milestone) {
-        self.board.reach(milestone);
-        self.ask_for_a_look();
+        self.herald().announce(milestone);
     }
 
     /// If this is lost, the supervisor still looks at its next tick.

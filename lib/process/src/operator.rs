@@ -62,7 +62,11 @@ fn ask_once(folder: &Folder, request: &Request, deadline: Instant) -> io::Result
         _ => return Err(io::Error::other("it comes from another version of PairMQ")),
     }
     control::send(&connection, request, &[])?;
-    codec::decode(&receive(&connection, deadline)?)
+    let mut answer = codec::decode(&receive(&connection, deadline)?)?;
+    if let Answer::Status(status) = &mut answer {
+        status.replication = replica::desk::status(folder);
+    }
+    Ok(answer)
 }
 
 fn receive(connection: &OwnedFd, deadline: Instant) -> io::Result<Vec<u8>> {

@@ -5,6 +5,9 @@
 //! no disk space and cannot be stale. The state file says only how the last run ended: its first
 //! line is the state, and the rest is the cause of a failure. A run begins by writing "Ended
 //! unexpectedly" there, which is what a crash leaves.
+//!
+//! A run never goes back to an earlier state, but a replica may stop leading. So that has a lock of
+//! its own, further on in the same file.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
@@ -20,11 +23,14 @@ use protocol::home::Folder;
 use crate::Step;
 
 const FILE_BYTES_MAX: u64 = 4096;
+const REPLICA_BYTE: libc::off_t = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RunState {
     Starting,
     Running,
+    /// A replica that is not serving.
+    Replica,
     Quiescing,
     EndingImmediately,
     EndingPreemptively,
@@ -55,7 +61,7 @@ const ENDED: [RunState; 4] = [
 impl RunState {
     /// Whether any process of the queue manager lives.
     pub fn is_live(self) -> bool {
-        LIVE.contains(&self)
+        self == Self::Replica || LIVE.contains(&self)
     }
 }
 
@@ -65,6 +71,7 @@ impl fmt::Display for RunState {
         formatter.pad(match self {
             Self::Starting => "Starting",
             Self::Running => "Running",
+            Self::Replica => "Replica",
             Self::Quiescing => "Quiescing",
             Self::EndingImmediately => "Ending immediately",
             Self::EndingPreemptively => "Ending pre-emptively",
@@ -128,11 +135,20 @@ fn probe(folder: &Folder) -> io::Result<Option<RunState>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file.step(format_args!("open {}", path.display()))?,
     };
-    let mut lock = write_lock(1);
-    fcntl(&file, FcntlArg::F_OFD_GETLK(&mut lock))
-        .step(format_args!("probe {}", path.display()))?;
-    let state = (1..).zip(LIVE).find(|&(length, _)| length == lock.l_len).map(|(_, state)| state);
-    Ok((i32::from(lock.l_type) != libc::F_UNLCK).then(|| state.unwrap_or(RunState::Starting)))
+    let length_at = |l_start| {
+        let mut lock = libc::flock { l_start, ..write_lock(1) };
+        fcntl(&file, FcntlArg::F_OFD_GETLK(&mut lock))
+            .step(format_args!("probe {}", path.display()))?;
+        io::Result::Ok((i32::from(lock.l_type) != libc::F_UNLCK).then_some(lock.l_len))
+    };
+    let (is_replica, Some(held)) = (length_at(REPLICA_BYTE)?.is_some(), length_at(0)?) else {
+        return Ok(None);
+    };
+    let state = (1..).zip(LIVE).find(|&(length, _)| length == held).map(|(_, state)| state);
+    Ok(Some(match state.unwrap_or(RunState::Starting) {
+        RunState::Starting | RunState::Running if is_replica => RunState::Replica,
+        state => state,
+    }))
 }
 
 /// Held until every copy of its descriptor, in any process, is closed.
@@ -156,6 +172,14 @@ impl RunLock {
         let (length, _) = (1..).zip(LIVE).find(|&(_, live)| live == state).expect("it is live");
         fcntl(&self.0, FcntlArg::F_OFD_SETLK(&write_lock(length))).step("extend the run lock")?;
         Ok(())
+    }
+
+    pub fn set_replica(&self, is_replica: bool) -> io::Result<()> {
+        let mut lock = libc::flock { l_start: REPLICA_BYTE, ..write_lock(1) };
+        if !is_replica {
+            lock.l_type = libc::F_UNLCK.try_into().expect("the constant is small");
+        }
+        fcntl(&self.0, FcntlArg::F_OFD_SETLK(&lock)).map(drop).step("mark the run lock")
     }
 }
 

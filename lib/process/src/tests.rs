@@ -40,6 +40,7 @@ fn start(board: &Board, port: u16, launch: u32) -> Child {
         nice: None,
         limit_bytes: 0,
         share: None,
+        has_replica_port: false,
         web: None,
     };
     let bell = EventFd::from_flags(EfdFlags::EFD_NONBLOCK).unwrap();

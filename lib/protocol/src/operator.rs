@@ -59,6 +59,41 @@ pub struct Status {
     pub controller_epoch: u64,
     /// Only living processes.
     pub processes: Vec<Process>,
+    /// None for a single queue manager. The journal knows it, and the supervisor does not.
+    pub replication: Option<Replication>,
+}
+
+/// A group of replicas, as one of them sees it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replication {
+    pub name: String,
+    pub role: MemberRole,
+    /// Rises with each election.
+    pub term: u64,
+    /// It is in touch with a majority of the voters, itself included.
+    pub quorum: bool,
+    pub leader: Option<String>,
+    pub members: Vec<Replica>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Replica {
+    pub name: String,
+    pub address: String,
+    pub role: MemberRole,
+    pub connected: Option<bool>,
+    /// How many of the leader's entries it lacks.
+    pub lag_entries: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MemberRole {
+    Leader,
+    Follower,
+    /// It does not vote until it has caught up.
+    Learner,
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,6 +103,8 @@ pub enum Phase {
     Running,
     /// More has failed than a takeover can mend, and a new incarnation is on its way.
     Recovering,
+    /// A replica that does not lead.
+    Standby,
     /// Waiting for applications to disconnect.
     Quiescing,
     Ending,
@@ -132,6 +169,7 @@ impl fmt::Display for Phase {
             Self::Starting => "starting",
             Self::Running => "running",
             Self::Recovering => "recovering",
+            Self::Standby => "standby",
             Self::Quiescing => "quiescing",
             Self::Ending => "ending",
         })
@@ -144,6 +182,17 @@ impl fmt::Display for Role {
             Self::Primary => "primary",
             Self::Backup => "backup",
             Self::Single => "single",
+        })
+    }
+}
+
+impl fmt::Display for MemberRole {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Leader => "leader",
+            Self::Follower => "follower",
+            Self::Learner => "learner",
+            Self::Unknown => "unknown",
         })
     }
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use protocol::home::Folder;
+use replica::desk::SharedFile;
 
 use crate::format::{self, FILE_BYTES_MAX};
 use crate::{Error, Stored};
@@ -56,9 +57,9 @@ impl<'a> Editor<'a> {
         let bytes = stored.to_bytes();
         format::decode(&bytes)?;
         let path = self.folder.settings();
-        let draft = path.with_extension("new");
+        let draft = SharedFile::Settings.draft(self.folder);
         self.write(&draft, &bytes).map_err(Error::of_step("write", &draft))?;
-        fs::rename(&draft, &path).map_err(Error::of_step("replace", &path))?;
+        SharedFile::Settings.commit(self.folder).map_err(Error::of_step("replace", &path))?;
         self.locked.sync_all().map_err(Error::of_step("sync", self.folder.path()))
     }
 

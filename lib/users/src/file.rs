@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
 use protocol::home::Folder;
+use replica::desk::SharedFile;
 
 use crate::Error;
 use crate::format::{self, Entry};
@@ -44,22 +45,23 @@ pub fn edit<T>(
     let mut entries = load(folder)?;
     let result = change(&mut entries)?;
     let path = folder.users();
-    replace(&locked, &path, format::encode(&entries).as_bytes()).map_err(failed("write", &path))?;
+    replace(folder, &locked, format::encode(&entries).as_bytes())
+        .map_err(failed("write", &path))?;
     Ok(result)
 }
 
-fn replace(folder: &File, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_extension("new");
+fn replace(folder: &Folder, locked: &File, bytes: &[u8]) -> io::Result<()> {
+    let draft = SharedFile::Users.draft(folder);
     // If a killed editor's draft cannot be removed, creating the new one says so.
     let _ = fs::remove_file(&draft);
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
     // What root saves, the queue manager's owner must still be able to read.
-    let owner = folder.metadata()?;
+    let owner = locked.metadata()?;
     if file.metadata()?.uid() != owner.uid() {
         fchown(&file, Some(owner.uid()), Some(owner.gid()))?;
     }
     file.write_all(bytes)?;
     file.sync_all()?;
-    fs::rename(&draft, path)?;
-    folder.sync_all()
+    SharedFile::Users.commit(folder)?;
+    locked.sync_all()
 }

@@ -1,9 +1,9 @@
 //! The real journal service and store on a fake disk, in a loop like amqaudit's.
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
+use crossbeam::atomic::AtomicCell;
 use journal::disk::{FakeDisk, Fault};
 use journal::service::{self, Service};
 use journal::store::{self, Opening, Options, Position, Store};
@@ -16,9 +16,9 @@ use crate::{Event, requests};
 
 pub struct Journal {
     pub disk: FakeDisk,
-    process: Option<(ProcessId, Service<FakeDisk>)>,
+    process: Option<(ProcessId, Service<Store<FakeDisk>>)>,
     /// The synced position, which lasts as long as the incarnation.
-    position: Rc<Cell<Option<Position>>>,
+    position: Arc<AtomicCell<Option<Position>>>,
     /// Faults of the disk that have yet to end a process. Nothing else may.
     armed_faults: u32,
     /// Whether this incarnation began with bodies on the disk alone.
@@ -35,7 +35,13 @@ impl Journal {
         let entries = requests::new_queue_manager(shared.plan.unit_messages_max, shared.now);
         service::create(|| disk.clone(), options(), &entries).expect("a journal is made");
         disk.set_short_transfers(shared.one_in(4));
-        Self { disk, process: None, position: Rc::default(), armed_faults: 0, has_recovered: false }
+        Self {
+            disk,
+            process: None,
+            position: Arc::default(),
+            armed_faults: 0,
+            has_recovered: false,
+        }
     }
 
     pub fn kill(&mut self) {
@@ -45,7 +51,7 @@ impl Journal {
 
     pub fn end_incarnation(&mut self) {
         self.kill();
-        self.position.set(None);
+        self.position.store(None);
         self.has_recovered = true;
     }
 
@@ -97,7 +103,7 @@ impl Journal {
             }
         }
         service.attend(now)?;
-        if service.store().is_behind() || shared.one_in(8) {
+        if service.storage.is_behind() || shared.one_in(8) {
             service.maintain()?;
         }
         // The rest wait for the next step, so that a death can fall between a write and its report.
@@ -108,9 +114,9 @@ impl Journal {
     }
 
     fn start(&mut self, shared: &mut Shared) -> store::Result<()> {
-        let opening = self.position.get().map_or(Opening::Cold, Opening::Restart);
-        let position = Rc::clone(&self.position);
-        let on_synced = Box::new(move |synced| position.set(Some(synced)));
+        let opening = self.position.load().map_or(Opening::Cold, Opening::Restart);
+        let position = Arc::clone(&self.position);
+        let on_synced = Box::new(move |synced| position.store(Some(synced)));
         let store = Store::open(self.disk.clone(), options(), opening, on_synced)?;
         let arena = shared.arenas.held(ArenaId::JOURNAL).expect("it outlives the journal");
         let service = Service::new(store, arena.clone())?;
@@ -120,7 +126,7 @@ impl Journal {
     }
 }
 
-fn send_replies(id: ProcessId, service: &mut Service<FakeDisk>, shared: &mut Shared) {
+fn send_replies(id: ProcessId, service: &mut Service<Store<FakeDisk>>, shared: &mut Shared) {
     for reply in service.replies.drain(..) {
         if let ToController::Synced { through, .. } = reply {
             shared.model.synced(through);

@@ -130,6 +130,11 @@ impl Primary {
             _ if self.state.phase == Phase::Stopping => {
                 welcome(&caller.socket, Reason::Q_MGR_STOPPING);
             }
+            Purpose::LIFELINE if self.is_standby() => {
+                welcome(&caller.socket, Reason::STANDBY_Q_MGR)
+            }
+            // Its incarnation is over, and the next may not be here.
+            _ if self.is_standby() => welcome(&caller.socket, Reason::CONNECTION_BROKEN),
             Purpose::LIFELINE => self.take_lifeline(connection, caller.socket)?,
             // Its client calls again.
             _ if connection.stranger().is_some_and(|uid| !self.callers.pace.allows_link(uid)) => {}

@@ -36,6 +36,7 @@ impl Primary {
     /// Does whatever the state calls for. It runs after every batch of events.
     pub(super) fn steer(&mut self) -> io::Result<()> {
         self.announce_end()?;
+        self.step_down_if_deposed()?;
         if self.state.is_serving() && self.is_state_lost() {
             self.abandon_incarnation()?;
         }
@@ -47,6 +48,7 @@ impl Primary {
             self.keep_a_backup()?;
         }
         if self.state.phase == Phase::Clearing {
+            self.run.lock.set_replica(self.is_replica())?;
             self.kill_all(Grounds::IncarnationOver)?;
             if self.state.children.is_empty() && self.may_start(Subject::Incarnation) {
                 self.begin_incarnation()?;
@@ -130,6 +132,10 @@ impl Primary {
             return Ok(());
         }
         let Some(since) = self.unprotected_since.take() else { return Ok(()) };
+        if self.is_standby() {
+            self.run.ledger.note_running();
+            return Ok(());
+        }
         let standing = if self.has_controller_pair() { "protected" } else { "complete" };
         if self.state.phase == Phase::Running {
             info!("{standing} again after {:.1?}", since.elapsed());
@@ -138,6 +144,7 @@ impl Primary {
         // In this order, whoever sees "Running" can connect.
         self.run.ledger.note_running();
         self.run.lock.advance(RunState::Running)?;
+        self.run.lock.set_replica(false)?;
         info!("running and {standing} after {:.1?}", since.elapsed());
         self.record(Change::Phase(Phase::Running))
     }
@@ -165,7 +172,6 @@ impl Primary {
     }
 
     fn must_stop(&self) -> bool {
-        let has_reached = |milestone| self.state.current().board.has_reached(milestone);
         if self.immediate_end_ticks >= IMMEDIATE_END_TICKS_MAX {
             warn!("calls in progress have not finished in time; stopping all the same");
             return true;
@@ -177,8 +183,8 @@ impl Primary {
             // Until the controller runs there are no connections to wait for.
             Some(EndMode::Controlled | EndMode::Immediate) => {
                 !self.state.is_serving()
-                    || !has_reached(Milestone::Running)
-                    || has_reached(Milestone::Finished)
+                    || !self.has_reached(Milestone::Running)
+                    || self.has_reached(Milestone::Finished)
             }
         }
     }

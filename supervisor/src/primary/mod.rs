@@ -11,6 +11,7 @@ mod events;
 mod lifecycle;
 mod notices;
 mod partner;
+mod replica;
 mod services;
 mod status;
 mod tcp;
@@ -138,6 +139,9 @@ impl Primary {
             self.steer()?;
             if self.has_ended() {
                 self.finish();
+                return Ok(());
+            }
+            if self.makes_way_for_new_settings() {
                 return Ok(());
             }
             let longest = self.unprotected_since.map_or(Duration::MAX, |_| UNPROTECTED_LOOK);

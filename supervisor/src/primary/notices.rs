@@ -147,6 +147,7 @@ impl Primary {
 
     fn setup(&self, child: &Child) -> (ToChild, Vec<BorrowedFd<'_>>) {
         let (terms, share) = (self.state.terms(child.service()), self.share(child));
+        let replica_port = self.run.replica_port.as_ref().filter(|_| child.kind() == Kind::Journal);
         let setup = Setup {
             queue_manager: self.run.folder.name(),
             id: child.identity.id(),
@@ -156,12 +157,14 @@ impl Primary {
             nice: terms.placement.nice,
             limit_bytes: terms.limit_bytes,
             share: share.map(|(share, _)| share),
+            has_replica_port: replica_port.is_some(),
             web: (self.state.settings.as_ref().filter(|_| child.kind() == Kind::WEB))
                 .map(|settings| Box::new(settings.web.clone())),
         };
         let (board, bell) = (&self.state.current().board, &self.state.bells[&child.port()]);
         let mut descriptors = vec![self.run.lock.as_fd(), board.as_fd(), bell.as_fd()];
         descriptors.extend(share.map(|(_, region)| region));
+        descriptors.extend(replica_port.map(AsFd::as_fd));
         (ToChild::Setup(setup), descriptors)
     }
 

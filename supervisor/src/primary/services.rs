@@ -32,7 +32,7 @@ impl Primary {
     pub(super) fn wanted_posts(&self) -> impl Iterator<Item = Post> {
         let board = &self.state.current().board;
         let is_wanted = |post: &Post| post.service.demand().is_none_or(|it| board.is_demanded(it));
-        self.posts.iter().copied().filter(is_wanted)
+        self.posts.iter().copied().filter(is_wanted).filter(|&post| self.is_post_open(post))
     }
 
     /// A post is vacant only once its last holder's pidfd has reported the exit.
@@ -50,7 +50,7 @@ impl Primary {
     /// A pair begins at its first post, and a backup waits until there is a primary to follow.
     fn is_turn_of(&self, post: Post) -> bool {
         match self.state.halves_of(post.service).next() {
-            Some(other) => self.state.is_primary(other),
+            Some(other) => self.state.is_primary(other) && !self.holds_back_backups(),
             None => post.half != Half::Second,
         }
     }

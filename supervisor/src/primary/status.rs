@@ -18,7 +18,7 @@ impl Primary {
             Half::First | Half::Second => self.is_backed_up(post.service),
         };
         self.state.is_serving()
-            && self.state.current().board.has_reached(Milestone::Running)
+            && (self.is_standby() || self.has_reached(Milestone::Running))
             && self.wanted_posts().filter(|&post| self.is_awaited(post)).all(is_up)
             && self.partner.as_ref().is_some_and(Partner::is_filled_backup)
     }
@@ -55,7 +55,8 @@ impl Primary {
     }
 
     pub(super) fn status(&self) -> Status {
-        let is_complete = self.state.phase == Phase::Running && self.is_complete();
+        let is_complete =
+            (self.state.phase == Phase::Running || self.is_standby()) && self.is_complete();
         let mut processes = self.supervisors();
         for child in self.state.children.values() {
             let role = match child.identity.post.half {
@@ -86,12 +87,13 @@ impl Primary {
         processes.splice(..0, self.reaper());
         processes.retain(|(_, health)| *health != Health::Dying);
         Status {
-            protected: complete && self.has_controller_pair(),
+            protected: complete && self.has_controller_pair() && !self.is_standby(),
             complete,
             phase: self.public_phase(),
             incarnations: self.run.ledger.incarnations(),
             controller_epoch: self.state.controllers().map_or(0, |pair| pair.epoch),
             processes: processes.into_iter().map(|(process, _)| process).collect(),
+            replication: None,
         }
     }
 
@@ -123,6 +125,7 @@ impl Primary {
             (Phase::Stopping, _) => operator::Phase::Ending,
             (_, Some(EndMode::Controlled)) => operator::Phase::Quiescing,
             (_, Some(_)) => operator::Phase::Ending,
+            _ if self.is_standby() => operator::Phase::Standby,
             (Phase::Running, None) => operator::Phase::Running,
             _ if self.run.ledger.last_running() > 0 => operator::Phase::Recovering,
             _ => operator::Phase::Starting,
@@ -158,6 +161,7 @@ mod tests {
             incarnations: 1,
             controller_epoch: 1,
             processes: vec![process; usize::from(process::board::PORTS_MAX) + 3],
+            replication: None,
         });
         let (supervisor, command) = ipc::socket::pair().unwrap();
         process::control::send(supervisor, &answer, &[]).unwrap();

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use journal::disk::RealDisk;
-use journal::store::{Batch, Opening, Options, Store};
+use journal::store::{self, Batch, Opening, Options, Store};
 use process::{Step, fault};
 use protocol::home::Folder;
 use protocol::stored::Key;
@@ -129,7 +129,13 @@ fn skip_used_numbers(draft: &Folder) -> Result<(), Box<dyn Error>> {
         .map_err(|cause| format!("cannot use the journal's counter: {cause}"))?;
     // Twice, since a last batch that goes bad is taken for a torn one, and cut.
     for _ in 0..2 {
-        let mut batch = Batch::new();
+        let (mut batch, mut last) =
+            (Batch::new(), store::Key { kind: replica::FIRST_KIND - 1, id: u128::MAX });
+        // A replica's backup makes a single queue manager.
+        while let Some(replicas_own) = store.key_after(Some(last)) {
+            batch.delete(replicas_own);
+            last = replicas_own;
+        }
         batch.put(key, &counter);
         store.write(&mut batch)?;
     }

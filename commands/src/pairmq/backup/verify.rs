@@ -14,7 +14,7 @@ use queues::offline::{self, Expects};
 use super::in_store;
 use super::inventory::{Inventory, JOURNAL};
 use crate::failure::{Code, Failure, say};
-use crate::{strmqm, target};
+use crate::{group, strmqm, target};
 
 /// Kinds after this one are not the controller's, and only their checksums are tested.
 const LAST_CONTROLLER_KIND: u8 = 200;
@@ -34,6 +34,7 @@ impl Verify {
         let mut audit = Audit { folder: &folder, faults: 0, values: 0 };
         inventory.stores.iter().for_each(|name| audit.store(name));
         audit.files(&inventory);
+        group::load(&folder)?;
 
         // `amqcchsv`, run by hand, does not ask to be the sole starter.
         if let (state, _) = run_state::read(&folder)

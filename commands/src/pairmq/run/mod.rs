@@ -28,7 +28,7 @@ use self::systemd::Systemd;
 use self::tail::Tail;
 use crate::console::Console;
 use crate::failure::{Code, Failure, warn};
-use crate::{crtmqm, strmqm, target};
+use crate::{crtmqm, group, strmqm, target};
 
 const POLL_PAUSE: Duration = Duration::from_millis(25);
 
@@ -52,6 +52,8 @@ pub struct Options {
     /// Apply this script, or this folder's *.mqsc files in name order; may be repeated
     #[arg(long, value_name = "FILE_OR_DIR")]
     mqsc: Vec<PathBuf>,
+    #[command(flatten)]
+    group: group::Flags,
 }
 
 pub fn run(options: &Options) -> Result<(), Failure> {
@@ -63,20 +65,34 @@ pub fn run(options: &Options) -> Result<(), Failure> {
     let home = target::home()?;
     let folder = home.folder(target::parse_name(&options.queue_manager)?);
     let setup = Setup::read(options)?;
-    crtmqm::create_if_absent(&home, &folder)?;
+    let config = options.group.config()?;
+    crtmqm::create_if_absent(&home, &folder, config.as_ref())?;
     let _sole_starter = strmqm::become_sole_starter(&folder)?;
-    if options.dev {
+    config.map(|config| group::convert_or_update(&folder, config)).transpose()?;
+    let is_replica = group::load(&folder)?.is_some();
+    if options.dev && !is_replica {
         setup::set_dev_passwords(&folder)?;
     }
-    let mark = folder.unprepared_mark();
-    File::create(&mark).map_err(Failure::of_step("create", &mark))?;
+    mark_unprepared(&folder)?;
 
     let _tail = Tail::start(folder.log(1)).map_err(unexpected)?;
     let reaper = start(&home, &folder, options)?;
-    let its_folder = folder.clone();
-    let preparing = thread::Builder::new().spawn(move || prepare(&home, &its_folder, &setup));
-    Run { folder, reaper: Some(reaper), preparing: None, failure: None, is_ending: false }
-        .attend(preparing.map_err(unexpected), &is_signalled)
+    let sets_passwords = options.dev && is_replica;
+    let plan = Arc::new(Plan { home, folder: folder.clone(), setup, sets_passwords });
+    Run {
+        folder,
+        is_replica,
+        reaper: Some(reaper),
+        preparing: None,
+        failure: None,
+        is_ending: false,
+    }
+    .attend(&plan, &is_signalled)
+}
+
+fn mark_unprepared(folder: &Folder) -> Result<(), Failure> {
+    let mark = folder.unprepared_mark();
+    File::create(&mark).map(drop).map_err(Failure::of_step("create", &mark))
 }
 
 fn unexpected(error: std::io::Error) -> Failure {
@@ -98,10 +114,23 @@ fn start(home: &Home, folder: &Folder, options: &Options) -> Result<Pid, Failure
     Ok(Pid::from_raw(child.id().cast_signed()))
 }
 
+/// What is done at the start, and by a replica each time that it comes to lead.
+struct Plan {
+    home: Home,
+    folder: Folder,
+    setup: Setup,
+    /// Only a leader can set a replica's.
+    sets_passwords: bool,
+}
+
 /// If the start fails this never returns, and the process exits without it.
-fn prepare(home: &Home, folder: &Folder, setup: &Setup) -> Result<(), Failure> {
+fn prepare(Plan { home, folder, setup, sets_passwords }: &Plan) -> Result<(), Failure> {
+    mark_unprepared(folder)?;
     while run_state::read(folder).0 != RunState::Running {
         thread::sleep(POLL_PAUSE);
+    }
+    if *sets_passwords {
+        setup::set_dev_passwords(folder)?;
     }
     setup.apply(&mut Console::open(home, folder)?)?;
     let mark = folder.unprepared_mark();
@@ -114,6 +143,7 @@ type Preparing = JoinHandle<Result<(), Failure>>;
 
 struct Run {
     folder: Folder,
+    is_replica: bool,
     /// None once it has been reaped. If it was killed, the queue manager carries on without it.
     reaper: Option<Pid>,
     preparing: Option<Preparing>,
@@ -122,22 +152,23 @@ struct Run {
 }
 
 impl Run {
-    fn attend(
-        mut self,
-        preparing: Result<Preparing, Failure>,
-        is_signalled: &AtomicBool,
-    ) -> Result<(), Failure> {
-        match preparing {
-            Ok(preparing) => self.preparing = Some(preparing),
-            Err(failure) => self.failure = Some(failure),
-        }
+    fn attend(mut self, plan: &Arc<Plan>, is_signalled: &AtomicBool) -> Result<(), Failure> {
+        self.begin_preparing(plan);
         let (mut systemd, mut is_prepared) = (Systemd::default(), false);
         while self.reaper.is_some() || run_state::read(&self.folder).0.is_live() {
-            if let Some(finished) = self.preparing.take_if(|it| it.is_finished()) {
+            let finished = self.preparing.take_if(|it| it.is_finished());
+            let is_following =
+                self.is_replica && run_state::read(&self.folder).0 == RunState::Replica;
+            if let Some(finished) = finished {
                 let outcome = finished.join().expect("setting up does not panic");
                 is_prepared = outcome.is_ok();
-                // An end that was asked for makes the rest of a script fail.
-                self.failure = outcome.err().filter(|_| !is_signalled.load(SeqCst));
+                // An end that was asked for makes the rest of a script fail, as does a deposition.
+                self.failure =
+                    outcome.err().filter(|_| !is_signalled.load(SeqCst) && !is_following);
+            }
+            if is_following && self.preparing.is_none() && self.failure.is_none() {
+                is_prepared = false;
+                self.begin_preparing(plan);
             }
             if !self.is_ending && (is_signalled.load(SeqCst) || self.failure.is_some()) {
                 self.is_ending = self.end();
@@ -147,6 +178,14 @@ impl Run {
             systemd.update(&self.folder, is_prepared);
         }
         self.outcome(is_signalled.load(SeqCst))
+    }
+
+    fn begin_preparing(&mut self, plan: &Arc<Plan>) {
+        let plan = Arc::clone(plan);
+        match thread::Builder::new().spawn(move || prepare(&plan)) {
+            Ok(preparing) => self.preparing = Some(preparing),
+            Err(error) => self.failure = Some(unexpected(error)),
+        }
     }
 
     /// False if it has to be asked again.
@@ -181,7 +220,7 @@ impl Run {
                 let cause = cause.unwrap_or_else(|| "its processes were killed".to_owned());
                 Err(Failure::new(Code::Unexpected, format!("{state}: {}", cause.trim_end())))
             }
-            _ if !is_signalled && self.folder.unprepared_mark().exists() => {
+            _ if !is_signalled && !self.is_replica && self.folder.unprepared_mark().exists() => {
                 Err(Failure::new(Code::Failed, "The queue manager ended before it was ready."))
             }
             _ => Ok(()),

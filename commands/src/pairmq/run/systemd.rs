@@ -29,6 +29,7 @@ impl Systemd {
         }
         let (status, milestone) = match state {
             RunState::Starting => (state.to_string(), None),
+            RunState::Replica => (state.to_string(), Some(NotifyState::Ready)),
             RunState::Running if is_prepared => (state.to_string(), Some(NotifyState::Ready)),
             RunState::Running => ("Applying scripts".to_owned(), None),
             _ => (state.to_string(), Some(NotifyState::Stopping)),
