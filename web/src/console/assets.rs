@@ -23,7 +23,8 @@ macro_rules! files {
 files! {
     "text/html": "index.html";
     "image/svg+xml": "icon.svg";
-    "text/css": "styles/controls.css" "styles/data.css" "styles/overview.css" "styles/page.css";
+    "text/css": "styles/charts.css" "styles/controls.css" "styles/data.css" "styles/diagram.css"
+        "styles/overview.css" "styles/page.css";
     "text/javascript": "main.js"
         "parts/api.js" "parts/chart.js" "parts/dialog.js" "parts/dom.js" "parts/format.js"
         "parts/listing.js" "parts/names.js" "parts/poll.js" "parts/pulse.js" "parts/table.js"
