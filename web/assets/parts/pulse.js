@@ -33,7 +33,7 @@ import { poll, rate, remember } from "./poll.js";
  * @typedef {object} Status
  * @property {boolean} protected
  * @property {boolean} complete
- * @property {"starting" | "running" | "recovering" | "quiescing" | "ending"} phase
+ * @property {"starting" | "running" | "recovering" | "standby" | "quiescing" | "ending"} phase
  * @property {number} incarnations
  * @property {number} controller_epoch
  * @property {Process[]} processes

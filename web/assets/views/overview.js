@@ -16,6 +16,7 @@ import { takeovers } from "./takeovers.js";
 const PHASES = {
   starting: ["Starting", "The processes are being started."],
   recovering: ["Recovering", "More failed than a takeover can mend. The journal is being read."],
+  standby: ["Standby", "This replica does not lead. Applications connect to the one that does."],
   quiescing: ["Quiescing", "It will end once its applications have disconnected."],
   ending: ["Ending", "The processes are being stopped."],
 };
