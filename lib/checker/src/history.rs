@@ -39,6 +39,11 @@ pub struct History {
     /// Connections that ended in 2009 or 2003 where the plan allows it. A restart takes the
     /// non-persistent messages with it.
     pub broken_connections: usize,
+    /// Units of work that ended in 2003 on a connection that had reconnected by itself.
+    pub interrupted_units: usize,
+    /// Gets that were made again on a new connection, beside other consumers. Each may have held
+    /// one message unseen, which later ones then passed.
+    pub repeated_gets: usize,
     /// Messages that arrived other than they were put.
     pub corrupt: usize,
     /// Calls that should not have failed.
@@ -53,6 +58,8 @@ impl History {
         self.blind_gets += other.blind_gets;
         self.loss_notices += other.loss_notices;
         self.broken_connections += other.broken_connections;
+        self.interrupted_units += other.interrupted_units;
+        self.repeated_gets += other.repeated_gets;
         self.corrupt += other.corrupt;
         self.errors.extend(other.errors);
     }

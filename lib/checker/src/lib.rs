@@ -6,6 +6,7 @@
 mod body;
 mod check;
 mod clients;
+mod group;
 mod history;
 mod listening;
 mod proxy;
@@ -15,6 +16,7 @@ mod wait;
 mod worker;
 mod workload;
 
+pub use group::Group;
 pub use history::{History, Label, Outcome, Unit};
 pub use listening::free_port;
 pub use protocol::operator::{Role, Status};

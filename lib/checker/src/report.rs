@@ -16,6 +16,8 @@ pub struct Report {
     /// Gets that ended in 2208.
     pub loss_notices: usize,
     pub broken_connections: usize,
+    /// Units of work that a reconnection ended with 2003.
+    pub interrupted_units: usize,
     pub lost: Vec<Label>,
     pub doubled: Vec<Label>,
     /// Seen, though never put, or refused, or backed out.

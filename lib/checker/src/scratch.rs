@@ -216,16 +216,22 @@ impl Scratch {
 }
 
 impl Scratch {
+    /// Returns the processes that it signalled.
+    pub(crate) fn signal_all(&self, signal: Signal) -> Vec<PidFd> {
+        let processes: Vec<_> = (self.processes().into_iter())
+            .filter_map(|pid| PidFd::open(pid).ok().filter(|_| self.owns(pid)))
+            .collect();
+        for process in &processes {
+            let _ = process.signal(signal);
+        }
+        processes
+    }
+
     /// As a power cut would, but for the page cache.
     pub fn kill_all(&self) {
         // A supervisor may start one more process before it dies, so look until none is found.
         let _ = wait_until("every process to end", || {
-            let doomed: Vec<_> = (self.processes().into_iter())
-                .filter_map(|pid| PidFd::open(pid).ok().filter(|_| self.owns(pid)))
-                .collect();
-            for process in &doomed {
-                let _ = process.signal(Signal::SIGKILL);
-            }
+            let doomed = self.signal_all(Signal::SIGKILL);
             for process in &doomed {
                 let _ = process.wait_exit(Some(PATIENCE));
             }

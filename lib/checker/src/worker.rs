@@ -71,19 +71,32 @@ impl Worker {
         while !if job == Job::Drain { self.idle } else { self.shared.stopping.load(Relaxed) } {
             let size = self.random.usize(self.shared.plan.unit_messages.clone());
             let keep = self.random.u8(..100) >= self.shared.plan.backout_percent;
-            match job {
+            let turn = match job {
                 Job::Produce(_)
                     if self.shared.depth.load(Relaxed) >= self.shared.plan.max_depth =>
                 {
                     thread::sleep(DEPTH_PAUSE);
+                    Ok(())
                 }
-                Job::Produce(number) => self.produce(&mut connection, queue, number, size, keep)?,
-                Job::Consume => self.consume(&mut connection, queue, size, keep)?,
-                Job::Drain => self.consume(&mut connection, queue, DRAIN_UNIT_MESSAGES, true)?,
-            }
+                Job::Produce(number) => self.produce(&mut connection, queue, number, size, keep),
+                Job::Consume => self.consume(&mut connection, queue, size, keep),
+                Job::Drain => self.consume(&mut connection, queue, DRAIN_UNIT_MESSAGES, true),
+            };
+            turn.or_else(|failed| self.carry_on(&mut connection, failed))?;
             self.turns.fetch_add(1, Relaxed);
         }
         self.timed("disconnect", || connection.disconnect())
+    }
+
+    /// Ends a unit of work that a reconnection has lost, if that is what failed.
+    fn carry_on(&mut self, connection: &mut Connection, failed: Failed) -> Result<(), Failed> {
+        if !(self.shared.plan.failover && failed.1.reason() == Reason::BACKED_OUT) {
+            return Err(failed);
+        }
+        self.history.interrupted_units += 1;
+        // What it had got is on the queue again.
+        self.idle = false;
+        self.timed("backout", || connection.backout())
     }
 
     fn connect(&self, job: Job) -> Result<Connection, Error> {
@@ -96,7 +109,7 @@ impl Worker {
             let local = || Connection::connect_in(home, queue_manager);
             match self.shared.plan.connect.as_ref().map_or_else(local, client::Connect::connect) {
                 Err(error)
-                    if self.shared.plan.reconnect
+                    if (self.shared.plan.reconnect || self.shared.plan.failover)
                         && error.reason() != Reason::Q_MGR_NAME_ERROR
                         && began.elapsed() < PATIENCE =>
                 {
@@ -174,9 +187,12 @@ impl Worker {
         for _ in 0..size.max(1) {
             // Waiting only after an empty get keeps most calls' whole time in the stall.
             let wait = if self.idle { GET_WAIT } else { Duration::ZERO };
-            let began = Instant::now();
+            let (began, old_id) = (Instant::now(), connection.public_id());
             let result = connection.get(queue, &Get::new(options).wait(wait));
             self.note_stall(began.elapsed().saturating_sub(wait));
+            if self.shared.plan.consumers > 1 && connection.public_id() != old_id {
+                self.history.repeated_gets += 1;
+            }
             self.idle = false;
             match result {
                 Ok(message) => match intact_label(&message) {
@@ -210,7 +226,7 @@ impl Worker {
     ) -> (Outcome, Result<(), Failed>) {
         let result = match calls {
             _ if size == 0 => calls,
-            // The caller drops the connection, which backs the unit out.
+            // The caller backs the unit out, or drops the connection, which does.
             Err(_) => return (Outcome::Undone, calls),
             Ok(()) if keep => self.timed("commit", || connection.commit()),
             Ok(()) => return (Outcome::Undone, self.timed("backout", || connection.backout())),

@@ -42,6 +42,8 @@ pub struct Plan {
     pub max_depth: usize,
     /// Whether 2009 and 2003 lead to a new connection. Otherwise they are errors.
     pub reconnect: bool,
+    /// Whether `connect` reconnects by itself, so that 2003 is a unit of work that did not happen.
+    pub failover: bool,
     /// How its threads connect, if not locally.
     pub connect: Option<Connect>,
 }
@@ -60,6 +62,7 @@ impl Default for Plan {
             body_bytes: 16..=2048,
             max_depth: 1000,
             reconnect: false,
+            failover: false,
             connect: None,
         }
     }

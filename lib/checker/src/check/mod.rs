@@ -21,6 +21,7 @@ impl History {
             received: acknowledged(self.get_units()).map(count).sum(),
             loss_notices: self.loss_notices,
             broken_connections: self.broken_connections,
+            interrupted_units: self.interrupted_units,
             half_units: self.half_units(&lost),
             lost: lost.into_iter().collect(),
             doubled: self.doubled().into_iter().collect(),
@@ -93,7 +94,7 @@ impl History {
         let released: Vec<Labels> = (self.gets.iter())
             .map(|units| labels(units.iter().filter(|unit| unit.outcome != Outcome::Acknowledged)))
             .collect();
-        let mut late = Vec::new();
+        let mut late = BTreeSet::new();
         for (consumer, units) in self.gets.iter().enumerate() {
             // Later messages rightly pass one that another consumer holds and then backs out.
             let was_held_elsewhere = |message: &Label| {
@@ -105,7 +106,7 @@ impl History {
                 for message in &unit.messages {
                     let highest = serials.entry((message.producer, message.priority)).or_insert(0);
                     if message.serial < *highest && !was_held_elsewhere(message) {
-                        late.push(*message);
+                        late.insert(*message);
                     }
                     *highest = message.serial.max(*highest);
                 }
@@ -114,7 +115,7 @@ impl History {
                 }
             }
         }
-        late
+        late.into_iter().skip(self.repeated_gets).collect()
     }
 }
 

@@ -118,6 +118,13 @@ fn broken_order_is_reported() {
 }
 
 #[test]
+fn a_repeated_get_excuses_one_late_message() {
+    let run = history(&[(Acknowledged, &[1, 2, 3])], &[&[(Acknowledged, &[3, 1, 2])]]);
+    assert_eq!(faults(&History { repeated_gets: 1, ..run.clone() }).out_of_order.len(), 1);
+    assert_clean(&History { repeated_gets: 2, ..run });
+}
+
+#[test]
 fn corruption_and_errors_are_reported() {
     assert_eq!(faults(&History { corrupt: 1, ..History::default() }).corrupt, 1);
     let errors = vec!["put: reason code 2195".to_owned()];
