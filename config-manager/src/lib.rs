@@ -8,7 +8,7 @@ mod client_table;
 
 use std::process::ExitCode;
 
-use process::{Failure, Member, Notice, Port, Report, fault, frozen};
+use process::{BEAT, Failure, Member, Notice, Port, Report, fault, frozen};
 use protocol::controller::ToController;
 
 pub fn main() -> ExitCode {
@@ -32,7 +32,8 @@ fn serve(mut member: Member) -> Result<(), Failure> {
         if !is_taken {
             member.report(Report::Settings(Box::new(settings.clone())));
         }
-        let rest = table.attend(&mut port);
+        // A replica may have no controller for days, and the first rings every bell.
+        let rest = if member.board().epoch() == 0 { BEAT } else { table.attend(&mut port) };
         port.wait(&member, rest);
         while let Some(notice) = member.notice() {
             match notice {

@@ -7,6 +7,7 @@
 pub mod disk;
 mod process_loop;
 mod reading;
+pub mod restoring;
 pub mod service;
 pub mod storage;
 pub mod store;

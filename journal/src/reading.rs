@@ -1,41 +1,13 @@
-//! The jobs that read the store: recovery, and bringing bodies back.
+//! Bringing bodies back from the store.
 
 use ipc::Region;
-use protocol::controller::{Extent, ToController};
-use protocol::ids::{JobNumber, Sequence};
-use protocol::stored::{Key, Kind};
+use protocol::controller::Extent;
+use protocol::ids::Sequence;
+use protocol::stored::Key;
 
-use crate::disk::{Disk, activity};
-use crate::service::{LAST_WRITE, stored};
-use crate::store::{Result, Store};
-
-const RESTORED_BYTES: usize = 24 << 10;
-
-pub fn restore<D: Disk>(
-    store: &mut Store<D>,
-    job: JobNumber,
-    after: Option<Key>,
-) -> Result<ToController> {
-    let mut last = after.map_or(LAST_WRITE, stored);
-    let (mut entries, mut bytes) = (Vec::<(Key, Vec<u8>)>::new(), 0);
-    while let Some(next) = store.key_after(Some(last)) {
-        activity::step();
-        last = next;
-        let Some(kind) = Kind::from_number(next.kind) else { continue };
-        let (key, mut value) = (Key { kind, id: next.id }, Vec::new());
-        if bytes > RESTORED_BYTES || entries.first().is_some_and(|first| first.0.kind != kind) {
-            return Ok(ToController::Restored { job, entries, last: false });
-        }
-        if kind != Kind::Body {
-            store.read(next, &mut value)?;
-        } else if store.contains(stored(Key { kind: Kind::Message, ..key })) {
-            continue;
-        }
-        bytes += size_of::<Key>() + value.len();
-        entries.push((key, value));
-    }
-    Ok(ToController::Restored { job, entries, last: true })
-}
+use crate::disk::Disk;
+use crate::service::stored;
+use crate::store::Store;
 
 /// Returns the bodies that could not be read. A missing one has been deleted meanwhile.
 pub fn load<D: Disk>(

@@ -95,9 +95,7 @@ impl<S: Storage> Service<S> {
             Job::Write { operations, urgent, boundary } => {
                 return self.add(operations, if urgent { now } else { now + LINGER }, boundary);
             }
-            Job::Restore { after } => {
-                self.storage.read(|store| reading::restore(store, number, after))?
-            }
+            Job::Restore { after } => self.storage.restore(number, after)?,
             Job::Load { extent, bodies } => {
                 let load = |store: &mut _| Ok(reading::load(store, &self.arena, extent, &bodies));
                 ToController::Loaded { job: number, unreadable: self.storage.read(load)? }

@@ -1,8 +1,12 @@
 //! Where the journal's batches go: into one store, or to a quorum of replicas.
 
 use process::Failure;
+use protocol::controller::ToController;
+use protocol::ids::JobNumber;
+use protocol::stored::Key;
 
 use crate::disk::Disk;
+use crate::restoring::restore;
 use crate::store::{Batch, Result, Store};
 
 pub trait Storage {
@@ -16,6 +20,10 @@ pub trait Storage {
 
     /// Lends a store that has every durable batch.
     fn read<T>(&mut self, action: impl FnOnce(&mut Store<Self::Disk>) -> Result<T>) -> Result<T>;
+
+    fn restore(&mut self, job: JobNumber, after: Option<Key>) -> Result<ToController> {
+        self.read(|store| restore(store, None, job, after))
+    }
 
     /// See [`Store::room`].
     fn room(&self) -> u64;

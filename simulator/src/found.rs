@@ -51,7 +51,7 @@ impl Fixture {
         let mut fixture = Self { state: State::default(), disk, last_request: 0 };
         fixture.send(ToController::Configure(requests::settings()));
         fixture.send(ToController::JournalUp { arena_bytes: ARENA_BYTES });
-        let entries = fixture.disk.clone().into_iter().map(|entry| vec![entry]);
+        let entries = fixture.disk.clone().into_iter().map(|(key, it)| vec![(key, it.into())]);
         for entries in entries.chain([Vec::new()]) {
             let (job, _) = fixture.state.jobs(Lane::Reads, JobNumber(0)).next().unwrap();
             fixture.send(ToController::Restored { job, last: entries.is_empty(), entries });

@@ -29,6 +29,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use journal::store::{Opening, Position};
+use process::board::Milestone;
 use process::{Board, Failure, Member, Notice, Port, Report, Step};
 use replica::Config;
 use tokio::runtime::{Builder, Runtime};
@@ -51,6 +52,9 @@ pub fn serve(mut member: Member, port: std::net::TcpListener) -> Result<(), Fail
 
     let mut port = Port::attach(&member);
     let Some((machine, log)) = open_stores(&node, &mut member, &mut port)? else { return Ok(()) };
+    if member.board().has_reached(Milestone::Running) {
+        machine.take_memo();
+    }
     start_raft(&node, machine.clone(), log.clone())?;
     let written = machine.clone();
     spawn(&node, "upkeep", move |node| {

@@ -10,6 +10,9 @@ use journal::storage::Storage;
 use journal::store::{Batch, Result};
 use process::Failure;
 use process::board::Milestone;
+use protocol::controller::ToController;
+use protocol::ids::JobNumber;
+use protocol::stored::Key;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 use tracing::info;
@@ -22,6 +25,7 @@ use crate::storage::{Changes, Store, are_settings_outdated, at_disk};
 const TICK: Duration = Duration::from_millis(100);
 /// Supervisors that can start again with new settings have done so by then.
 const RESTART_TIME: Duration = Duration::from_secs(2);
+const MEMO_KEPT: Duration = Duration::from_secs(1);
 const SETTINGS_LOOK: Duration = Duration::from_secs(1);
 
 /// Returns once this member leads and has applied all that was ever committed.
@@ -115,6 +119,20 @@ impl Storage for Quorum {
 
     fn read<T>(&mut self, action: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
         self.node.core().machine.with_store(action)
+    }
+
+    fn restore(&mut self, job: JobNumber, after: Option<Key>) -> Result<ToController> {
+        let machine = &self.node.core().machine;
+        let slice = machine.restore(job, after)?;
+        if matches!(slice, ToController::Restored { last: true, .. }) {
+            let memo = machine.take_memo();
+            // Freeing it takes a while, and clients are waiting.
+            self.node.core().runtime.spawn(async move {
+                sleep(MEMO_KEPT).await;
+                at_disk(|| drop(memo)).await;
+            });
+        }
+        Ok(slice)
     }
 
     fn room(&self) -> u64 {

@@ -58,7 +58,7 @@ messages! {
         /// What the journal has made durable, and how much more it promises to take.
         Synced { through: JobNumber, space: Space },
         /// The answer to [`Job::Restore`]. A body's value is left out.
-        Restored { job: JobNumber, entries: Vec<(Key, Vec<u8>)>, last: bool },
+        Restored { job: JobNumber, entries: Vec<(Key, serde_bytes::ByteBuf)>, last: bool },
         /// The answer to [`Job::Load`].
         Loaded { job: JobNumber, unreadable: Vec<Sequence> },
         /// The answer to any other job outside [`Lane::Writes`].

@@ -7,10 +7,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
+use journal::restoring::{Memo, restore};
 use journal::store::{Batch, Key, Opening, Options, Result};
 use openraft::storage::RaftStateMachine;
 use openraft::{EntryPayload, RaftSnapshotBuilder, Snapshot};
+use protocol::controller::ToController;
 use protocol::home::Folder;
+use protocol::ids::JobNumber;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
@@ -50,6 +53,8 @@ struct Inner {
     /// It is locked before `gathered`.
     store: Mutex<Store>,
     gathered: Mutex<Gathered>,
+    /// None once this member has recovered as the leader. It is locked after `store`.
+    memo: Mutex<Option<Memo>>,
     /// Where the last snapshot is from.
     snapshot: Mutex<Applied>,
     applied_index: watch::Sender<u64>,
@@ -92,6 +97,7 @@ impl Machine {
             applied_index: watch::Sender::new(applied.index()),
             snapshot: Mutex::new(applied.clone()),
             gathered: Mutex::new(Gathered { applied, ..Gathered::default() }),
+            memo: Mutex::new(Some(Memo::default())),
             gathered_room_bytes: AtomicU64::new(0),
             room_bytes: AtomicU64::new(0),
             live_bytes: AtomicU64::new(0),
@@ -135,6 +141,25 @@ impl Machine {
         self.as_it_is(|store| self.write_gathered(store).and_then(|_| action(store)))
     }
 
+    pub fn restore(
+        &self,
+        job: JobNumber,
+        after: Option<protocol::stored::Key>,
+    ) -> Result<ToController> {
+        self.with_store(|store| restore(store, lock(&self.0.memo).as_ref(), job, after))
+    }
+
+    /// Says whether the memo has still more to learn.
+    pub(super) fn learn(&self) -> Result<bool> {
+        self.as_it_is(|store| {
+            lock(&self.0.memo).as_mut().map_or(Ok(false), |memo| memo.learn(store))
+        })
+    }
+
+    pub fn take_memo(&self) -> Option<Memo> {
+        lock(&self.0.memo).take()
+    }
+
     pub fn flush(&self) -> Result<()> {
         self.with_store(|_| Ok(()))
     }
@@ -166,6 +191,7 @@ impl Machine {
         changes.iter().for_each(|changes| changes.add_to(&mut batch));
         batch.put(APPLIED, &encode(&applied));
         store.write(&mut batch)?;
+        lock(&self.0.memo).iter_mut().for_each(|memo| memo.follow(store, &batch));
         process::fault::point("replica.applied");
         self.note_figures(store);
         self.0.gathered_room_bytes.fetch_sub(changes.iter().map(Changes::room_bytes).sum(), SeqCst);
@@ -198,6 +224,7 @@ impl Machine {
             (*store, applied) = open_store(self.folder(), &bookmark)?;
             self.0.applied_index.send_replace(applied.index());
             self.0.gathered_room_bytes.store(0, SeqCst);
+            *lock(&self.0.memo) = Some(Memo::default());
             *lock(&self.0.snapshot) = applied.clone();
             *lock(&self.0.gathered) = Gathered { applied, ..Gathered::default() };
             shared_files::copy_out(store, self.folder())

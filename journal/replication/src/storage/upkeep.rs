@@ -30,7 +30,7 @@ pub fn run(machine: &Machine, log: &Log, tell_fullness: impl Fn(bool)) -> Result
         if !is_busy {
             tell_fullness(room_bytes < ROOM_BYTES / 2);
         }
-        thread::sleep(match (log.with_store(maintain)? || is_busy, gathered) {
+        thread::sleep(match (log.with_store(maintain)? | machine.learn()? | is_busy, gathered) {
             (true, _) => BUSY_PAUSE,
             (false, Some(_)) => GATHERING_PAUSE,
             (false, None) => IDLE_PAUSE,

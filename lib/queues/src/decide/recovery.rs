@@ -34,11 +34,12 @@ impl Turn<'_> {
     }
 
     /// The entries are all of one kind, so none refers to another of them.
-    pub(super) fn restore(&mut self, entries: &[(Key, Vec<u8>)], last: bool) {
+    pub(super) fn restore(&mut self, entries: &[(Key, impl AsRef<[u8]>)], last: bool) {
         let state = self.state;
         let mut free = (state.queues.slab.free_slots(), state.messages.slab.free_slots());
         for (key, value) in entries {
-            if let Err(cause) = self.restore_entry(*key, value, (&mut free.0, &mut free.1)) {
+            if let Err(cause) = self.restore_entry(*key, value.as_ref(), (&mut free.0, &mut free.1))
+            {
                 let Key { kind, id } = key;
                 return self.enter(Phase::Failed(format!(
                     "cannot read the journal's entry {kind:?} {id:x}: {cause}"
