@@ -67,7 +67,7 @@ impl Journal {
     }
 
     pub fn keys(&self) -> Vec<store::Key> {
-        let store = self.process.as_ref().expect("the journal is up").1.storage;
+        let store = &self.process.as_ref().expect("the journal is up").1.storage;
         std::iter::successors(store.key_after(None), |&key| store.key_after(Some(key))).collect()
     }
 
