@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use ipc::{Region, Yielder};
 use nix::sys::epoll::{EpollEvent, EpollFlags};
-use process::{BEAT, Member, Notice, Port, Report, Sleeper};
+use process::{Allowance, BEAT, Member, Notice, Port, Report, Sleeper};
 use protocol::controller::{FromController, ToController};
 use users::DirectoryWatch;
 
@@ -22,8 +22,8 @@ const MOMENT: Duration = Duration::from_millis(1);
 /// How long a stopping agent lets its clients read their last replies.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
 /// So that callers who are never admitted cannot fill the log.
-const COMPLAINT_PAUSE: Duration = Duration::from_millis(100);
-const COMPLAINT_BURST: u32 = 20;
+const COMPLAINTS_LOGGED: u32 = 20;
+const COMPLAINT_PERIOD: Duration = Duration::from_secs(2);
 /// Links' tokens count from 1.
 const ERRANDS: u64 = 0;
 
@@ -39,7 +39,7 @@ pub struct Agent {
     bodies: Bodies,
     epoch: u64,
     stop_by: Option<Instant>,
-    complaints_paid_at: Instant,
+    complaints: Allowance,
 }
 
 impl Agent {
@@ -57,7 +57,7 @@ impl Agent {
             errands_out: 0,
             directory: DirectoryWatch::default(),
             stop_by: None,
-            complaints_paid_at: Instant::now(),
+            complaints: Allowance::new(COMPLAINTS_LOGGED, COMPLAINT_PERIOD),
             member,
             port,
             sleeper,
@@ -248,13 +248,7 @@ impl Agent {
     }
 
     pub fn may_complain(&mut self) -> bool {
-        let now = Instant::now();
-        let paid_at = self.complaints_paid_at.max(now) + COMPLAINT_PAUSE;
-        let may = paid_at <= now + COMPLAINT_PAUSE * COMPLAINT_BURST;
-        if may {
-            self.complaints_paid_at = paid_at;
-        }
-        may
+        self.complaints.count(Instant::now()).is_some()
     }
 
     fn end_link(&mut self, index: usize, fault: Fault) {
