@@ -37,8 +37,9 @@ pub trait Disk {
     /// Each file's name and length. A missing folder is empty.
     fn list(&mut self) -> io::Result<Vec<(String, u64)>>;
 
-    /// Makes a file with `length_bytes` allocated, in place of any other of that name.
-    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<()>;
+    /// Makes a file of zeros in place of any other of that name. False if its space is not
+    /// allocated until it is written.
+    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<bool>;
 
     fn read(
         &mut self,

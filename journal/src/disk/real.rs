@@ -129,7 +129,7 @@ impl Disk for RealDisk {
         files.filter(|file| !file.as_ref().is_err_and(is_gone)).collect()
     }
 
-    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<()> {
+    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<bool> {
         let _at_disk = AtDisk::enter();
         self.close(name);
         let file = OpenOptions::new()
@@ -143,8 +143,8 @@ impl Disk for RealDisk {
         loop {
             match fallocate(&file, FallocateFlags::empty(), 0, length) {
                 Err(Errno::EINTR) => {}
-                Err(Errno::EOPNOTSUPP) => return file.set_len(length_bytes),
-                allocated => return Ok(allocated?),
+                Err(Errno::EOPNOTSUPP) => return file.set_len(length_bytes).map(|()| false),
+                allocated => return Ok(allocated.map(|()| true)?),
             }
         }
     }

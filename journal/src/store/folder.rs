@@ -52,7 +52,7 @@ impl<D: Disk> Folder<D> {
         self.step("list", "", Disk::list)
     }
 
-    pub fn create(&mut self, name: &str, length_bytes: usize) -> Result<()> {
+    pub fn create(&mut self, name: &str, length_bytes: usize) -> Result<bool> {
         self.step("create", name, |disk| disk.create(name, length_bytes as u64))
     }
 

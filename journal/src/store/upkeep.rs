@@ -9,6 +9,9 @@ use std::collections::BTreeSet;
 /// The margin on each threshold, so that steady traffic neither copies nor creates and removes files by turns.
 const SLACK_SEGMENTS: u64 = 2;
 
+/// So that a stream's next batch can gather while its last is written.
+const STREAMING_ROOM_FACTOR: u64 = 4;
+
 #[derive(Default)]
 pub struct Upkeep {
     /// What is left of the room that `reserve` promised.
@@ -20,6 +23,8 @@ pub struct Upkeep {
     /// How much of the new segment, if there is one, is filled with zeros.
     pub zeroed_bytes: Option<usize>,
     is_disk_full: bool,
+    /// The puts in a batch, averaged over the last few.
+    usual_put_bytes: u64,
 }
 
 impl Upkeep {
@@ -39,6 +44,21 @@ pub enum Chore {
 }
 
 impl<D: Disk> Store<D> {
+    pub(super) fn note_puts(&mut self, bytes: u64) {
+        let upkeep = &mut self.upkeep;
+        upkeep.promised_bytes = upkeep.promised_bytes.saturating_sub(bytes);
+        upkeep.usual_put_bytes =
+            (upkeep.usual_put_bytes * 7 + bytes.min(self.geometry.slice_bytes as u64)) / 8;
+        if self.is_streaming() {
+            let bytes = self.standing_room_bytes * STREAMING_ROOM_FACTOR;
+            self.upkeep.promised_bytes = self.upkeep.promised_bytes.max(bytes);
+        }
+    }
+
+    fn is_streaming(&self) -> bool {
+        self.upkeep.usual_put_bytes >= self.geometry.slice_bytes as u64 / 2
+    }
+
     pub(super) fn file_count(&self) -> u64 {
         self.index.segments().len() as u64 + u64::from(self.last_file - self.end.segment)
     }
@@ -189,10 +209,17 @@ impl<D: Disk> Store<D> {
 
     /// Writes more zeros. After the last it gives the file its number, and returns true.
     fn fill_new_segment(&mut self, zeros_bytes_max: usize) -> Result<bool> {
-        if self.upkeep.zeroed_bytes.is_none() {
-            self.folder.create(NEW_SEGMENT, self.geometry.segment_bytes)?;
-        }
-        let offset = self.upkeep.zeroed_bytes.unwrap_or(0);
+        let offset = match self.upkeep.zeroed_bytes {
+            Some(offset) => offset,
+            // Written zeros spare a short batch the filesystem's own sync. For long ones they
+            // would only halve the disk's rate.
+            None if self.folder.create(NEW_SEGMENT, self.geometry.segment_bytes)?
+                && self.is_streaming() =>
+            {
+                self.geometry.segment_bytes - BLOCK_BYTES
+            }
+            None => 0,
+        };
         let end = (offset + zeros_bytes_max).min(self.geometry.segment_bytes);
         self.folder.write_and_sync(NEW_SEGMENT, offset, &AlignedBuffer::zeroed(end - offset))?;
         self.upkeep.zeroed_bytes = (end < self.geometry.segment_bytes).then_some(end);

@@ -275,7 +275,7 @@ impl Disk for FakeDisk {
         Ok(self.begin_atomic(Operation::Read)?.medium.list())
     }
 
-    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<()> {
+    fn create(&mut self, name: &str, length_bytes: u64) -> io::Result<bool> {
         let mut state = self.begin_atomic(Operation::AddName)?;
         state.medium.rename(name, None).ok();
         if state.medium.used_bytes() + length_bytes > state.capacity_bytes {
@@ -284,7 +284,7 @@ impl Disk for FakeDisk {
         }
         state.medium.create(name, in_memory(length_bytes)?);
         state.counters.created_files += 1;
-        Ok(())
+        Ok(true)
     }
 
     fn read(
