@@ -16,20 +16,20 @@ pub fn load<D: Disk>(
     extent: Extent,
     bodies: &[(Sequence, u32)],
 ) -> Vec<Sequence> {
-    let (mut offset, mut value, mut unreadable) = (extent.span().0, Vec::new(), Vec::new());
-    for &(sequence, bytes) in bodies {
-        match store.read(stored(Key::body(sequence)), &mut value) {
-            // A message that has become a report keeps only the start of its body.
-            Ok(true) if value.len() >= bytes as usize => {
-                arena.write(offset, &value[..bytes as usize])
-            }
-            Ok(_) => unreadable.push(sequence),
+    let (mut offset, mut wanted, mut unreadable) = (extent.span().0, bodies.iter(), Vec::new());
+    let keys = bodies.iter().map(|&(sequence, _)| stored(Key::body(sequence)));
+    store.read_each(keys, |found| {
+        let &(sequence, bytes) = wanted.next().expect("each key is answered once");
+        // A message that has become a report keeps only the start of its body.
+        match found.map(|value| value?.get(..bytes as usize)) {
+            Ok(Some(body)) => arena.write(offset, body),
+            Ok(None) => unreadable.push(sequence),
             Err(error) => {
                 tracing::error!("a message cannot be read, and its get fails with 2101: {error}");
                 unreadable.push(sequence);
             }
         }
         offset += bytes as usize;
-    }
+    });
     unreadable
 }

@@ -25,8 +25,7 @@ impl AlignedBuffer {
     /// Keeps the contents. Added bytes hold whatever was there before.
     pub fn resize(&mut self, length: usize) {
         if length > self.capacity() {
-            let mut larger =
-                Self::zeroed(length.max(2 * self.capacity()).next_multiple_of(BLOCK_BYTES));
+            let mut larger = Self::zeroed(length.next_power_of_two().max(BLOCK_BYTES));
             larger[..self.length].copy_from_slice(self);
             *self = larger;
         }

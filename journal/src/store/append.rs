@@ -40,11 +40,14 @@ impl<D: Disk> Store<D> {
             batch.edit_headers(|header, offset| self.enter(header, offset));
             return self.finish(batch, start);
         }
-        let mut frame = Batch::new();
+        let mut frame = std::mem::take(&mut self.spare_frame);
         for (header, value) in batch.records() {
             self.stage_in_pieces(&mut frame, start, header, value)?;
         }
-        self.finish(&mut frame, start)
+        self.finish(&mut frame, start)?;
+        frame.clear();
+        self.spare_frame = frame;
+        Ok(())
     }
 
     /// Makes the store's own records durable. Each concerns one piece, and keeps its value checksum.

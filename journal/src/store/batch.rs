@@ -59,7 +59,7 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
-        if self.frame.capacity() > KEPT_BYTES_MAX {
+        if self.frame.capacity() > KEPT_BYTES_MAX + BLOCK_BYTES {
             self.frame = AlignedBuffer::default();
         }
         self.clear_keeping_memory();

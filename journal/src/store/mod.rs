@@ -14,13 +14,14 @@ mod geometry;
 mod identity;
 mod index;
 mod inspection;
+mod reading;
 mod recovery;
 mod replay;
 mod upkeep;
 
-use crate::disk::{Disk, Source};
-use folder::{Folder, segment_name};
-use format::{Identity, Place, RECORD_HEADER_BYTES, SegmentNumber};
+use crate::disk::Disk;
+use folder::Folder;
+use format::{Identity, Place, SegmentNumber};
 use geometry::{Geometry, PIECE_OVERHEAD_BYTES};
 use index::Index;
 use std::num::NonZeroU64;
@@ -110,6 +111,8 @@ pub struct Store<D> {
     last_file: SegmentNumber,
     standing_room_bytes: u64,
     upkeep: Upkeep,
+    /// For a batch that cannot be written as it is laid out. Only its memory is kept.
+    spare_frame: Batch,
     on_synced: Box<dyn FnMut(Position) + Send>,
     is_poisoned: bool,
 }
@@ -143,8 +146,7 @@ impl<D: Disk> Store<D> {
             }
             let demand = store.demand(batch);
             store.make_space(demand.records_bytes)?;
-            store.upkeep.promised_bytes =
-                store.upkeep.promised_bytes.saturating_sub(demand.room_bytes);
+            store.note_puts(demand.room_bytes);
             store.append(batch)
         })
     }

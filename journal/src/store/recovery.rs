@@ -53,6 +53,7 @@ pub fn open<D: Disk>(
         standing_room_bytes: options.room_bytes,
         upkeep,
         on_synced,
+        spare_frame: super::Batch::new(),
         is_poisoned: false,
     };
     (store.on_synced)(Position::of(end));

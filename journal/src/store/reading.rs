@@ -1,0 +1,79 @@
+//! Reads values back, and believes none that fails its checksums.
+
+use super::folder::segment_name;
+use super::format::{self, RECORD_HEADER_BYTES};
+use super::index::Location;
+use super::{Error, Key, Result, Store};
+use crate::disk::{Disk, Source};
+
+/// Reading across a gap of this size costs less than another system call.
+const GAP_BYTES_MAX: usize = 8 << 10;
+
+impl<D: Disk> Store<D> {
+    /// Gives `take` what `read` would find for each key, with one read for values that lie together.
+    pub fn read_each(
+        &mut self,
+        keys: impl IntoIterator<Item = Key>,
+        mut take: impl FnMut(Result<Option<&[u8]>>),
+    ) {
+        let whole = |key| self.index.location(key, 0).filter(|_| self.index.last_piece(key) == 0);
+        let wanted = Vec::from_iter(keys.into_iter().map(|key| (key, whole(key))));
+        let mut value = Vec::new();
+        for run in wanted.chunk_by(|one, next| one.1.zip(next.1).is_some_and(lie_together)) {
+            let span = run[0].1.zip(run[run.len() - 1].1).and_then(|ends| self.read_span(ends));
+            for &(key, location) in run {
+                let found = location.zip(span.as_ref()).and_then(|(location, (start, bytes))| {
+                    self.intact(key, location, &bytes[location.place.offset as usize - start..])
+                });
+                // A read of its own says what is amiss, and one bad block then costs no other value.
+                take(match found {
+                    Some(found) => Ok(Some(found)),
+                    None => self.read(key, &mut value).map(|is_found| is_found.then_some(&*value)),
+                });
+            }
+        }
+    }
+
+    /// The offset of the first record, and the bytes from there to the end of the last.
+    fn read_span(&mut self, (first, last): (Location, Location)) -> Option<(usize, Vec<u8>)> {
+        self.check_not_poisoned().ok()?;
+        let (name, start) = (segment_name(first.place.segment), first.place.offset as usize);
+        let mut bytes = vec![0; last.place.offset as usize + last.record_bytes() - start];
+        self.folder.read(&name, start, &mut bytes, Source::Cache).ok()?;
+        Some((start, bytes))
+    }
+
+    pub(super) fn read_pieces(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
+        for piece in 0.. {
+            let Some(location) = self.index.location(key, piece) else { return Ok(piece > 0) };
+            let (name, offset, start) =
+                (segment_name(location.place.segment), location.place.offset, value.len());
+            value.resize(start + location.record_bytes(), 0);
+            self.folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
+            if self.intact(key, location, &value[start..]).is_none() {
+                return Err(Error::BadValue {
+                    key,
+                    path: self.folder.0.path(&name),
+                    offset: offset.into(),
+                });
+            }
+            value.drain(start..start + RECORD_HEADER_BYTES);
+        }
+        Ok(true)
+    }
+
+    /// The value of the record that `bytes` start with, if it is as it was written.
+    fn intact<'a>(&self, key: Key, location: Location, bytes: &'a [u8]) -> Option<&'a [u8]> {
+        let (header, value) = format::first_record(bytes)?;
+        let is_intact = header.is_sealed(&self.identity, location.place)
+            && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
+            && header.value_checksum == crc32fast::hash(value);
+        is_intact.then_some(value)
+    }
+}
+
+fn lie_together((one, next): (Location, Location)) -> bool {
+    let end = one.place.offset as usize + one.record_bytes();
+    one.place.segment == next.place.segment
+        && (end..=end + GAP_BYTES_MAX).contains(&(next.place.offset as usize))
+}
