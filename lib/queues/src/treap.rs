@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use crate::slab::{Slab, Slot};
 
 const NONE: Slot = Slot::MAX;
+const USUAL_DEPTH: usize = 32;
 
 /// An entry's two children in one index.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +55,22 @@ impl<O: Order> Treap<O> {
             node = O::links(entry).0[usize::from(is_below)];
         }
         found
+    }
+
+    /// The entries whose key is `bound` or above, in order.
+    pub fn iter_from(&self, slab: &Slab<O::Entry>, bound: O::Key) -> impl Iterator<Item = Slot> {
+        let (mut node, mut waiting) = (self.root, Vec::with_capacity(USUAL_DEPTH));
+        std::iter::from_fn(move || {
+            while node != NONE {
+                let entry = &slab[node];
+                let is_below = O::key(entry) < bound;
+                if !is_below {
+                    waiting.push(node);
+                }
+                node = O::links(entry).0[usize::from(is_below)];
+            }
+            waiting.pop().inspect(|&next| node = O::links(&slab[next]).0[1])
+        })
     }
 
     pub fn insert(&mut self, slab: &mut Slab<O::Entry>, slot: Slot) {
@@ -176,6 +193,8 @@ mod tests {
                 }
                 let expected = model.range(sought..).next().map(|(_, &slot)| slot);
                 prop_assert_eq!(treap.first_from(&slab, &sought), expected);
+                let rest = model.range(sought..).map(|(_, &slot)| slot);
+                prop_assert!(treap.iter_from(&slab, sought).eq(rest));
             }
         }
     }

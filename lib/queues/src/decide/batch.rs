@@ -7,6 +7,13 @@ use super::Turn;
 use super::calls::Caller;
 use crate::SLICE;
 use crate::slab::Slot;
+use crate::state::message::Status;
+
+/// How far behind a batch bodies are read back: enough to last while the journal writes. Looking
+/// that far takes less time than changing a slice.
+const AHEAD_MESSAGES: usize = 12 * SLICE;
+const AHEAD_BYTES: u64 = 2 << 20;
+const LOADS_MAX: u64 = 6;
 
 impl Turn<'_> {
     /// The followers lie in the first message's lease, so that the reply pins only that one.
@@ -37,7 +44,38 @@ impl Turn<'_> {
         if get.options.is_browse() {
             self.browse(caller, get, last);
         }
+        if room > 0 {
+            self.load_ahead(get, last);
+        }
         Reply::Batch(batch)
+    }
+
+    /// Has the bodies of the next few batches read back while this one is on its way.
+    fn load_ahead(&mut self, get: &Get, last: Slot) {
+        let (state, last) = (self.state, self.state.message(last));
+        // A stalled get waits until its queue has no load at all.
+        let loads_max = if state.connections.stalled.is_empty() { LOADS_MAX } else { 1 };
+        if state.queues.slab[last.queue].contents.loads >= loads_max {
+            return;
+        }
+        let (mut bytes, mut known) = (0, last.place.lease);
+        let behind = state.matching(last.queue, (get.msg_id, get.correl_id), last.rank().next());
+        for (slot, message) in behind.take(AHEAD_MESSAGES) {
+            if message.place.lease == known || state.locate(message).is_some() {
+                known = message.place.lease;
+            } else if message.persistent
+                && message.status != Status::Unreadable
+                && !state.topics.sharing.loading.contains(&state.holder(message).sequence)
+            {
+                // If it cannot be done, the get that needs the body will say so.
+                let _ = self.load(get, slot);
+                return;
+            }
+            bytes += u64::from(message.body_bytes);
+            if bytes > AHEAD_BYTES {
+                return;
+            }
+        }
     }
 
     fn room_for_followers(&self, caller: Caller, get: &Get, first: &Delivery) -> usize {

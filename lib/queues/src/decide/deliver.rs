@@ -67,8 +67,10 @@ impl Turn<'_> {
         } else if message.status == Status::Unreadable {
             self.publish(slot);
             Err(Reason::OBJECT_DAMAGED)
+        } else if self.state.queues.slab[wait.queue].contents.loads > 0 {
+            Ok(None)
         } else {
-            self.load(wait, slot).map(|()| None)
+            self.load(&wait.get, slot).map(|()| None)
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the controller asks of the journal: writes, room, and bodies back.
 
 use mqi::Reason;
-use protocol::controller::{Again, BLOCK_BYTES, Extent, Job, Lane, Operation, Place};
+use protocol::controller::{Again, BLOCK_BYTES, Extent, Get, Job, Lane, Operation, Place};
 use protocol::ids::{ArenaId, JobNumber, LeaseId, ProcessId, Sequence};
 use protocol::stored::{ENTRY_OVERHEAD_BYTES, Key};
 
@@ -10,14 +10,14 @@ use super::calls::{Caller, Handled, Refusal};
 use crate::SLICE;
 use crate::slab::Slot;
 use crate::state::Change;
-use crate::state::connection::Wait;
 use crate::state::message::{Message, Status};
 use crate::state::outbox::{Entry, Moves};
 use crate::state::space::Holder;
 use crate::state::tombstone::Outcome;
 use crate::stored::{self, StoredMessage};
 
-const DESCRIPTOR_DISK_BYTES: u64 = ENTRY_OVERHEAD_BYTES + size_of::<StoredMessage>() as u64;
+pub(super) const DESCRIPTOR_DISK_BYTES: u64 =
+    ENTRY_OVERHEAD_BYTES + size_of::<StoredMessage>() as u64;
 
 impl<'a> Turn<'a> {
     /// A write that a call waits for. `lease` holds the body in it, if there is one.
@@ -124,14 +124,11 @@ impl<'a> Turn<'a> {
     }
 
     /// Has the body in `first` read back, and those that the same get would choose next.
-    pub(super) fn load(&mut self, wait: &Wait, first: Slot) -> Result<(), Reason> {
-        let state = self.state;
-        if state.queues.slab[wait.queue].contents.loads > 0 {
-            return Ok(());
-        }
+    pub(super) fn load(&mut self, get: &Get, first: Slot) -> Result<(), Reason> {
+        let (state, queue) = (self.state, self.state.message(first).queue);
         let (chosen, loading) = (state.message(first), &state.topics.sharing.loading);
         let (mut bytes, body) = (chosen.body_bytes, state.holder(chosen).sequence);
-        let mut moves = Moves { loading: Some(wait.queue), ..Moves::default() };
+        let mut moves = Moves { loading: Some(queue), ..Moves::default() };
         if loading.contains(&body) {
             // Another subscriber's get has asked for it, and an empty job ends after that one.
             let extent = Extent { arena: ArenaId::JOURNAL, offset: 0, bytes: 0 };
@@ -143,9 +140,8 @@ impl<'a> Turn<'a> {
         }
         moves.messages.push((first, chosen.sequence));
         let mut bodies = vec![(body, bytes)];
-        let wanted = (wait.get.msg_id, wait.get.correl_id);
-        for (slot, next) in state.matching(wait.queue, wanted, chosen.rank().next()).take(2 * SLICE)
-        {
+        let wanted = (get.msg_id, get.correl_id);
+        for (slot, next) in state.matching(queue, wanted, chosen.rank().next()).take(2 * SLICE) {
             let body = (state.holder(next).sequence, next.body_bytes);
             let is_coming =
                 loading.contains(&body.0) || (next.copy().is_some() && bodies.contains(&body));

@@ -189,6 +189,7 @@ impl State {
         mut from: Rank,
     ) -> impl Iterator<Item = (Slot, &Message)> {
         let (contents, slab) = (&self.queues.slab[queue].contents, &self.messages.slab);
+        let mut in_order = contents.by_rank.iter_from(slab, from);
         std::iter::from_fn(move || {
             // With both identifiers, each index in turn skips what the other rules out.
             let mut by_msg_id = !msg_id.is_none();
@@ -200,7 +201,7 @@ impl State {
                     let found = contents.by_correl_id.first_from(slab, &(words(&correl_id), from));
                     found.filter(|&slot| self.message(slot).correl_id == correl_id)
                 } else {
-                    contents.by_rank.first_from(slab, &from)
+                    in_order.next()
                 }?;
                 let message = self.message(slot);
                 from = message.rank().next();
