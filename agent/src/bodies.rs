@@ -128,6 +128,10 @@ impl Bodies {
         let (_, size) = self.asked.extract_if(.., |(asked, _)| *asked == request).next()?;
         match grant {
             Grant::Leased { lease, extent } => {
+                if size == (ArenaId::JOURNAL, BLOCK) {
+                    let (offset, bytes) = extent.span();
+                    self.journal.map_pages(offset, bytes);
+                }
                 self.leases.push(Lease { id: lease, extent, used_bytes: 0 })
             }
             // A second asking may yet be granted, and the word of that lost in a takeover.

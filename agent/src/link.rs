@@ -2,6 +2,7 @@
 
 mod attaching;
 mod over_tcp;
+mod placing;
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -9,12 +10,12 @@ use std::time::Instant;
 use content::Selector;
 use mqi::{Context, Reason, Text};
 use process::{Port, fault};
-use protocol::controller::{Again, Call, Delivery, Grant, Reply, Target, ToController};
+use protocol::controller::{Again, Call, Delivery, Reply, Target, ToController};
 use protocol::ids::{ArenaId, LinkId, SyncId};
 use protocol::link::{Header, Kind, MAX_ATTACH_BYTES};
 use zerocopy::{FromBytes, FromZeros};
 
-use crate::bodies::{Bodies, Placing, Size};
+use crate::bodies::{Bodies, Size};
 use crate::carrier::{Carrier, Fault};
 use crate::peer::{Attaching, Peer, Probation};
 use crate::replies::{self, Frames};
@@ -23,7 +24,6 @@ use crate::{requests, topics};
 
 /// A buffer that a long message has grown past this is given back.
 const KEPT_BUFFER_BYTES: usize = 2 << 20;
-const HINTS_MAX: usize = 1024;
 
 enum Stage {
     New,
@@ -189,6 +189,11 @@ impl Link {
                 put.refusal = Some(self.refuse_length(bytes));
                 Stage::Calling(Call::Put(put))
             }
+            (_, Kind::PUT_BATCH) if !is_tcp => {
+                let refuse = |options, put: &[u8]| self.sealer.as_ref()?.refusal(options, put);
+                let call = requests::read_batch(payload, &self.context, refuse);
+                Stage::Calling(call.ok_or(Fault::Rubbish)?)
+            }
             _ => {
                 let mut call =
                     requests::read(kind, payload, &self.context).ok_or(Fault::Rubbish)?;
@@ -211,21 +216,7 @@ impl Link {
     /// Sends the attach or the call in hand, after writing a put's body.
     pub fn send(&mut self, port: &mut Port, bodies: &mut Bodies) {
         self.held = None;
-        if let Stage::Calling(Call::Put(put)) = &mut self.stage {
-            let (hint, body) =
-                ((put.target, put.persistence), Header::BYTES + requests::BODY_OFFSET);
-            let arena = self.hints.get(&hint).filter(|_| put.refusal.is_none());
-            put.place = None;
-            match arena.map(|&arena| bodies.place(arena, &self.input[body..], port)) {
-                None => {}
-                Some(Placing::Placed(place)) => put.place = Some(place),
-                Some(Placing::Asked(size)) => self.held = Some(Held::ForLease(size)),
-                Some(Placing::NoArena) => {
-                    self.hints.remove(&hint);
-                    self.held = Some(Held::ForAMoment);
-                }
-            }
-        }
+        self.place_bodies(port, bodies);
         self.resend(port);
     }
 
@@ -321,12 +312,8 @@ impl Link {
 
     pub fn again(&mut self, sync: SyncId, when: Again, port: &mut Port, bodies: &mut Bodies) {
         match (&self.stage, when) {
-            (Stage::Calling(Call::Put(put)), Again::Into(arena)) if sync == self.sync => {
-                if self.hints.len() == HINTS_MAX {
-                    self.hints.clear();
-                }
-                self.hints.insert((put.target, put.persistence), arena);
-                self.is_arena_certain = true;
+            (Stage::Calling(_), Again::Into(arena)) if sync == self.sync => {
+                self.learn_arena(arena);
                 self.send(port, bodies);
             }
             (Stage::Calling(Call::Put(_)), Again::ReplyingTo(queue, manager))
@@ -344,29 +331,6 @@ impl Link {
         }
     }
 
-    pub fn lease_answered(
-        &mut self,
-        size: Size,
-        grant: Grant,
-        port: &mut Port,
-        bodies: &mut Bodies,
-    ) {
-        if self.held != Some(Held::ForLease(size)) {
-            return;
-        }
-        match grant {
-            Grant::Leased { .. } => {}
-            Grant::Soon => return self.held = Some(Held::ForAMoment),
-            Grant::Refused(reason) if self.is_arena_certain => {
-                if let Stage::Calling(Call::Put(put)) = &mut self.stage {
-                    put.refusal = Some(reason);
-                }
-            }
-            Grant::ArenaEnded | Grant::Refused(_) => self.hints.retain(|_, arena| *arena != size.0),
-        }
-        self.send(port, bodies);
-    }
-
     fn enter(&mut self, stage: Stage) {
         (self.stage, self.held, self.is_arena_certain) = (stage, None, false);
         empty(&mut self.input);
@@ -374,7 +338,7 @@ impl Link {
 
     fn kill_point(&self) -> Option<&'static str> {
         match self.stage {
-            Stage::Calling(Call::Put(_)) => Some("agent.put"),
+            Stage::Calling(Call::Put(_) | Call::PutBatch(_)) => Some("agent.put"),
             Stage::Calling(Call::Get(_)) => Some("agent.get"),
             Stage::Calling(Call::Commit) => Some("agent.commit"),
             Stage::Calling(Call::Channel(_)) => Some("agent.channel"),

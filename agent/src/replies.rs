@@ -96,16 +96,23 @@ impl Frames<'_> {
                 };
                 self.write(Kind::PUT_DONE, done.as_bytes(), &[]);
             }
+            Reply::PutBatch(count) => self.write(Kind::PUT_BATCH_DONE, count.as_bytes(), &[]),
             Reply::Got(ref got) => {
                 self.message(got, buffer_bytes, bodies.touch(got.body.arena, got.body.bytes)?)
             }
             Reply::Batch(ref batch) => {
-                let mut nested = Vec::new();
-                let mut frames = Frames { output: &mut nested, ..*self };
+                let start = self.output.len();
+                self.start(Kind::BATCH, &[], 0);
                 for got in batch {
-                    frames.message(got, u32::MAX, bodies.touch(got.body.arena, got.body.bytes)?);
+                    let Some(arena) = bodies.touch(got.body.arena, got.body.bytes) else {
+                        self.output.truncate(start);
+                        return None;
+                    };
+                    self.message(got, u32::MAX, arena);
                 }
-                self.write(Kind::BATCH, &[], &nested);
+                let (header, nested) = self.output[start..].split_at_mut(Header::BYTES);
+                header
+                    .copy_from_slice(Header::new(Kind::BATCH, self.sync, nested.len()).as_bytes());
             }
             Reply::LostBatch(count) => {
                 let mut lost = Vec::new();

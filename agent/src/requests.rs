@@ -10,7 +10,7 @@ use mqi::{
 use protocol::attribute_list::{self, ITEMS_MAX};
 use protocol::controller::{Call, Get, GroupMatch, Open, Put, Target, Token};
 use protocol::ids::{HandleId, Sequence};
-use protocol::link::{self, Kind};
+use protocol::link::{self, Header, Kind};
 use protocol::message::{Extras, Group, WantedReports};
 use zerocopy::{FromBytes, IntoBytes};
 
@@ -90,6 +90,33 @@ pub fn read(kind: Kind, payload: &mut [u8], context: &Context) -> Option<Call> {
         }
         _ => return None,
     })
+}
+
+/// A batch's puts, as far as the controller could take them together. `refuse` sees each payload.
+pub fn read_batch(
+    mut frames: &mut [u8],
+    context: &Context,
+    refuse: impl Fn(PutOptions, &[u8]) -> Option<Reason>,
+) -> Option<Call> {
+    if frames.len() > link::PUT_BATCH_BYTES {
+        return None;
+    }
+    let mut puts = Vec::with_capacity(link::PUT_BATCH_MESSAGES);
+    while !frames.is_empty() && puts.len() < link::PUT_BATCH_MESSAGES {
+        let header: Header = whole(frames.split_off_mut(..Header::BYTES)?)?;
+        let payload = frames.split_off_mut(..header.payload_bytes as usize)?;
+        let Call::Put(put) =
+            (header.kind == Kind::PUT).then(|| read(Kind::PUT, payload, context))??
+        else {
+            return None;
+        };
+        let is_plain = put.extras.is_none() && matches!(put.target, Target::Handle(_));
+        if !is_plain || refuse(put.options, payload).is_some() {
+            break;
+        }
+        puts.push(put);
+    }
+    Some(Call::PutBatch(puts))
 }
 
 fn whole<T: FromBytes>(payload: &[u8]) -> Option<T> {

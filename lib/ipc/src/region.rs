@@ -129,6 +129,12 @@ impl Region {
         let _ = unsafe { self.0.memory.unchecked_advise(UncheckedAdvice::DontNeed) };
     }
 
+    /// Maps a range that is about to be used, which costs far less than a fault for each page.
+    pub fn map_pages(&self, offset: usize, length: usize) {
+        // It is only advice. Asking to read lets the kernel map many pages at a time.
+        let _ = self.0.memory.advise_range(Advice::PopulateRead, offset, length);
+    }
+
     /// The memory that the region takes, whoever touched it.
     pub fn resident_bytes(&self) -> io::Result<u64> {
         Ok(self.0.file.metadata()?.blocks() * 512)

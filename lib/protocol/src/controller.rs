@@ -159,6 +159,8 @@ messages! {
         Subscribe(Box<Subscription>),
         Recall { handle: HandleId, fails_if_quiescing: bool },
         Put(Put),
+        /// Puts under syncpoint with no extras, of which those at the start may be taken.
+        PutBatch(Vec<Put>),
         Get(Get),
         ReadAhead(Get),
         Unlock { handle: HandleId },
@@ -293,6 +295,8 @@ messages! {
         /// So many retained publications were sent.
         Recalled(u32),
         Put(Receipt),
+        /// So many of a batch were put.
+        PutBatch(u32),
         Got(Delivery),
         Batch(Vec<Delivery>),
         /// A batch of this many messages was lost on its way, and each costs a get a 2208.

@@ -35,6 +35,10 @@ pub const ACKNOWLEDGED_BYTES: usize = 64 * 1024;
 /// The bodies in one batch that is read ahead, which then fits in a link while nobody reads it.
 pub const READ_AHEAD_BYTES: usize = 48 * 1024;
 
+/// The limits of a [`Kind::PUT_BATCH`]. Its bodies always fit in the leases that an agent has ready.
+pub const PUT_BATCH_MESSAGES: usize = 128;
+pub const PUT_BATCH_BYTES: usize = 128 * 1024;
+
 /// How long a new incarnation remembers how each old connection's last durable request ended.
 pub const OUTCOME_KEPT: Duration = Duration::from_secs(3600);
 
@@ -310,6 +314,8 @@ impl Kind {
     pub const ASYNC_TALLY: Self = Self(16);
     /// Fails if the unit of work holds anything.
     pub const BEGIN: Self = Self(17);
+    /// Whole [`Self::PUT`] frames. Only on a local link.
+    pub const PUT_BATCH: Self = Self(18);
     /// [`OpenTopic`]
     pub const OPEN_TOPIC: Self = Self(70);
     /// A [`crate::topics::Subscription`].
@@ -358,6 +364,8 @@ impl Kind {
     pub const ATTRIBUTES: Self = Self(111);
     /// [`Tally`]
     pub const TALLY: Self = Self(112);
+    /// How many of a batch's messages were put, from its start, as 32 bits.
+    pub const PUT_BATCH_DONE: Self = Self(113);
     /// A [`crate::topics::Subscription`].
     pub const SUBSCRIBED: Self = Self(170);
     /// The number of publications, as 32 bits.

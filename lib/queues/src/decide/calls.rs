@@ -105,6 +105,7 @@ impl Turn<'_> {
                 return self.request_publications(caller, handle, fails_if_quiescing);
             }
             Call::Put(put) => return self.put(agent, caller, &put),
+            Call::PutBatch(puts) => return self.put_batch(agent, caller, &puts),
             Call::Get(get) => return self.get(caller, get),
             Call::ReadAhead(get) => return self.read_ahead(caller, &get),
             Call::Unlock { handle } => return self.unlock(caller, handle),

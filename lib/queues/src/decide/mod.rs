@@ -33,6 +33,7 @@ mod objects;
 mod packing;
 mod paging;
 mod put;
+mod put_batch;
 mod recovery;
 mod remote;
 mod reports;

@@ -134,7 +134,7 @@ impl Turn<'_> {
         })
     }
 
-    fn route(&mut self, caller: Caller, put: &Put) -> Result<Route, Refusal> {
+    pub(super) fn route(&mut self, caller: Caller, put: &Put) -> Result<Route, Refusal> {
         put.options.check()?;
         ensure(!put.options.has(PutOptions::RETAIN), Reason::OPTIONS_ERROR)?;
         self.check_ending(put.options.has(PutOptions::FAIL_IF_QUIESCING))?;
