@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use client::Connection;
+use client::{Binding, Connect, Connection};
 use indicatif::{ProgressBar, ProgressStyle};
 use mqsdb::{Dumped, Error, Event};
 
@@ -40,7 +40,8 @@ impl Dump {
         let Self { queue_manager, queue, folder, remove, overwrite } = self;
         let dump = mqsdb::Dump { queue, folder, remove: *remove, overwrite: *overwrite };
         let verb = if *remove { "Moved" } else { "Copied" };
-        let (dumped, moved) = watch(queue_manager, |connection, tell| dump.run(connection, tell))?;
+        let (dumped, moved) =
+            watch(queue_manager, |first, second, tell| dump.run(first, second, tell))?;
         let Dumped { path, messages } = dumped.map_err(|error| match error {
             Error::Exists(ref path) if path.extension().is_some_and(|it| it == "unfinished") => {
                 Failure::new(Code::Exists, format!("{error}. Move it away: it may hold messages."))
@@ -62,7 +63,8 @@ impl Load {
             warn("This dump was interrupted, so its last rows may be on their old queue too.");
         }
         let load = mqsdb::Load { queue, file, again: *again };
-        let (loaded, moved) = watch(queue_manager, |connection, tell| load.run(connection, tell))?;
+        let (loaded, moved) =
+            watch(queue_manager, |first, second, tell| load.run(first, second, tell))?;
         let messages = loaded.map_err(|error| match error {
             Error::AlreadyLoaded(_) | Error::Changed(_) => Failure::new(
                 Code::Exists,
@@ -85,19 +87,24 @@ fn stopped(error: &Error, moved: Option<u64>, verb: &str, sequel: &str) -> Failu
 /// Does the work under a bar, which shows only on a terminal. Also returns how far it got.
 fn watch<T>(
     queue_manager: &str,
-    work: impl FnOnce(&mut Connection, &mut dyn FnMut(Event)) -> T,
+    work: impl FnOnce(&mut Connection, Option<&mut Connection>, &mut dyn FnMut(Event)) -> T,
 ) -> Result<(T, Option<u64>), Failure> {
     let mut connection = Connection::connect(queue_manager).map_err(Failure::of_call("MQCONNX"))?;
+    // Through a channel, a second connection might reach another queue manager.
+    let local = Connect::new(connection.queue_manager_name()).binding(Binding::Local);
+    let mut second = connection.channel_name().map_or_else(|| local.connect().ok(), |_| None);
     let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} messages, {eta}");
     let bar = ProgressBar::no_length().with_style(style.expect("the template is sound"));
     let mut moved = None;
-    let result = work(&mut connection, &mut |event| match event {
+    let result = work(&mut connection, second.as_mut(), &mut |event| match event {
         Event::Expecting(messages) => bar.set_length(messages),
         Event::Moved(messages) => bar.set_position(*moved.insert(messages)),
         Event::Remark(remark) => bar.suspend(|| warn(remark)),
     });
     bar.finish_and_clear();
-    // All is committed or backed out by now, which a failure to disconnect cannot change.
-    let _ = connection.backout().and_then(|()| connection.disconnect());
+    for mut connection in second.into_iter().chain([connection]) {
+        // All is committed or backed out by now, which a failure to disconnect cannot change.
+        let _ = connection.backout().and_then(|()| connection.disconnect());
+    }
     Ok((result, moved))
 }

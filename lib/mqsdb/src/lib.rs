@@ -1,13 +1,19 @@
 //! Messages in `.mqsdb` files, which are SQLite databases of one table. `docs/mqsdb.md` has the
 //! format, and why a dump or a load that is killed neither loses nor doubles a message.
 
+mod clerk;
 mod columns;
 mod dump;
 mod error;
 pub mod json;
 mod load;
 mod note;
+mod open_queue;
+mod party;
+mod putter;
 mod reader;
+mod removal;
+mod scribe;
 mod writer;
 
 use client::{Attribute, Connection, MessageDescriptor, Open, OpenOptions};

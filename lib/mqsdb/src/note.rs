@@ -59,12 +59,19 @@ impl Note {
     }
 }
 
-/// The sole right to one job's note.
+/// Each connection that commits a job's note has a lock of its own. The first is taken first.
+#[derive(Clone, Copy)]
+pub enum Seat {
+    First,
+    Second,
+}
+
+/// The right to one job's note.
 pub struct Notebook {
     queue: Queue,
     lock: Queue,
     job: Id,
-    /// As last committed.
+    /// As it was when the lock was taken.
     pub note: Option<Note>,
 }
 
@@ -74,6 +81,7 @@ impl Notebook {
         connection: &mut Connection,
         kind: &[u8; 8],
         subject: &[&[u8]],
+        seat: Seat,
     ) -> Result<Self, Error> {
         let hash = fnv1a(subject);
         let mut job = Id::NONE;
@@ -83,7 +91,7 @@ impl Notebook {
         let queue = connection
             .open(QUEUE, options | OpenOptions::NO_READ_AHEAD)
             .map_err(Error::of_call(format!("MQOPEN of {QUEUE}")))?;
-        let lock = lock(connection, hash)?;
+        let lock = lock(connection, hash, seat)?;
         let note = match connection.get(queue, &Get::new(GetOptions::BROWSE_FIRST).correl_id(job)) {
             Err(error) if error.reason() == Reason::NO_MSG_AVAILABLE => Ok(None),
             found => found.and_then(|message| {
@@ -95,7 +103,7 @@ impl Notebook {
     }
 
     /// Commits the unit of work with this note in place of the last.
-    pub fn commit(&mut self, connection: &mut Connection, note: Option<Note>) -> Result<(), Error> {
+    pub fn commit(&self, connection: &mut Connection, note: Option<Note>) -> Result<(), Error> {
         let get = Get::new(GetOptions::SYNCPOINT).correl_id(self.job);
         match connection.get(self.queue, &get) {
             Err(error) if error.reason() != Reason::NO_MSG_AVAILABLE => {
@@ -115,13 +123,11 @@ impl Notebook {
             (connection.put(self.queue, &mut descriptor, options, &note.to_bytes()))
                 .map_err(Error::of_call(format!("MQPUT to {QUEUE}")))?;
         }
-        connection.commit().map_err(Error::of_call("MQCMIT"))?;
-        self.note = note;
-        Ok(())
+        connection.commit().map_err(Error::of_call("MQCMIT"))
     }
 
     /// Backs out what is not committed. If any of it fails, the connection's end does the same.
-    pub fn close(self, connection: &mut Connection) {
+    pub fn close(&self, connection: &mut Connection) {
         if connection.backout().is_ok() {
             let _ = [self.queue, self.lock].map(|queue| connection.close(queue));
         }
@@ -130,8 +136,11 @@ impl Notebook {
 
 /// The lock is a temporary queue. That of a killed command goes only once its unit of work is
 /// settled, so its successor reads the true note.
-fn lock(connection: &mut Connection, hash: u128) -> Result<Queue, Error> {
-    let name = format!("SYSTEM.MQSDB.{hash:032X}");
+fn lock(connection: &mut Connection, hash: u128, seat: Seat) -> Result<Queue, Error> {
+    let name = match seat {
+        Seat::First => format!("SYSTEM.MQSDB.{hash:032X}"),
+        Seat::Second => format!("SYSTEM.MQSDB.{hash:032X}.2"),
+    };
     let open = Open::new(LOCK_MODEL, OpenOptions::INPUT_EXCLUSIVE).dynamic_name(&name);
     let began = Instant::now();
     loop {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use rusqlite::{Connection, params_from_iter};
 
 use crate::columns::{COLUMNS, TABLE};
@@ -14,13 +15,15 @@ pub struct Writer {
     path: PathBuf,
     database: Connection,
     insert: String,
+    /// Closed after the database, since any close of the file drops SQLite's locks on it.
+    file: File,
 }
 
 impl Writer {
     /// Makes the file, for its owner's eyes only, and its table, if they are missing.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let path = std::path::absolute(path).map_err(Error::of_file(path))?;
-        File::options()
+        let file = File::options()
             .append(true)
             .create(true)
             .mode(0o600)
@@ -28,7 +31,7 @@ impl Writer {
             .map_err(Error::of_file(&path))?;
         let database = Connection::open(&path).map_err(Error::of_file(&path))?;
         let insert = format!("INSERT INTO {TABLE} VALUES({})", ["?"; COLUMNS.len()].join(","));
-        let writer = Self { path, database, insert };
+        let writer = Self { path, database, insert, file };
         let columns = COLUMNS.map(|(name, column)| format!("{name} {}", column.declared_type()));
         // A commit ends by deleting SQLite's journal, which only EXTRA makes durable.
         writer.run(&format!(
@@ -46,6 +49,14 @@ impl Writer {
             let values = COLUMNS.iter().map(|(_, it)| it.value(row));
             insert.execute(params_from_iter(values)).map_err(&failed)?;
         }
+        Ok(())
+    }
+
+    /// Sets the disk to work on the rows so far, which leaves less for the commit to wait for.
+    pub(crate) fn write_ahead(&mut self) -> Result<(), Error> {
+        self.database.cache_flush().map_err(Error::of_file(&self.path))?;
+        // It is only advice.
+        let _ = posix_fadvise(&self.file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
         Ok(())
     }
 
