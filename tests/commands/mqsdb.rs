@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use client::{Id, Properties, Put, Text};
+use client::{Id, Open, Properties, Put, Text};
 use rusqlite::Connection as Sqlite;
 use serde_json::{Value, json};
 
@@ -55,6 +55,20 @@ impl Desk {
             file.execute("INSERT INTO IBM_MQ_MESSAGES(Data) VALUES(?)", [number]).unwrap();
         }
         file
+    }
+
+    /// Rows of 1,000 bytes. `columns` are set to `values`, in which `i` is the row's number.
+    fn deep(&self, rows: usize, columns: &str, values: &str) {
+        let insert = format!(
+            "WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
+             INSERT INTO IBM_MQ_MESSAGES({columns}, Data)
+             SELECT {values}, printf('%-*d', 1000, i) FROM n"
+        );
+        self.foreign("file", 0).execute_batch(&insert).unwrap();
+    }
+
+    fn dumped_numbers(&self) -> Vec<String> {
+        select(&self.dumped(), "SELECT trim(Data) FROM IBM_MQ_MESSAGES")
     }
 
     fn dumped(&self) -> PathBuf {
@@ -189,6 +203,78 @@ fn a_load_resumes_after_a_kill_or_a_full_queue_with_no_duplicate() {
 }
 
 #[test]
+fn no_death_in_the_queue_manager_shows_in_a_load_or_a_removal() {
+    let desk = Desk::new();
+    // Its processes then know where faults are armed.
+    desk.0.end("-i").and_then(|()| desk.0.start()).unwrap();
+    desk.0.mqsc("ALTER QMGR MAXUMSGS(202)").unwrap();
+    desk.deep(350, "Persistence", "1");
+    for (putting, getting) in [
+        ("controller.put.decided", "controller.get.checkpointed"),
+        ("controller.put.checkpointed", "controller.commit.consumed"),
+        ("agent.put.sent", "agent.get.answered"),
+        ("agent.put.answered", "agent.commit.sent"),
+    ] {
+        for (point, line) in
+            [(putting, "load QM1 Q file --again"), (getting, "dump QM1 Q --remove --overwrite")]
+        {
+            desk.0.wait_protected().unwrap();
+            fs::write(desk.0.home().join(point), "").unwrap();
+            desk.pairmq(line).expect(0, &[" 350 messages"]);
+            assert!(!desk.0.home().join(point).exists(), "{point} was not reached");
+        }
+        assert_eq!(desk.dumped_numbers(), numbers(350), "{putting}");
+    }
+    assert_eq!(desk.0.wait_protected().unwrap().incarnations, 1);
+}
+
+#[test]
+fn rows_that_need_an_ordinary_put_keep_their_place_on_a_queue_that_is_not_shared() {
+    let desk = Desk::new();
+    for command in [
+        "ALTER QLOCAL(Q) NOSHARE",
+        "DEFINE QREMOTE(ALIAS) RNAME(REPLIES) RQMNAME(OTHER)",
+        "DEFINE TOPIC(NEWS) TOPICSTR(news)",
+        "DEFINE QALIAS(PRESS) TARGTYPE(TOPIC) TARGET(NEWS)",
+        "DEFINE SUB(READER) TOPICOBJ(NEWS) DEST(Q)",
+    ] {
+        desk.0.mqsc(command).unwrap();
+    }
+    let values = "i % 7 > 0, iif(i % 13 = 0, 'ALIAS', NULL), iif(i % 17 = 0, 1, 0)";
+    desk.deep(60, "Persistence, ReplyToQ, MsgFlags", values);
+    desk.pairmq("load QM1 Q file").expect(0, &["Loaded 60 "]);
+    desk.pairmq("dump QM1 Q --remove").expect(0, &["Moved 60 "]);
+    assert_eq!(desk.dumped_numbers(), numbers(60));
+    let replies = "SELECT trim(ReplyToQ) FROM IBM_MQ_MESSAGES WHERE ReplyToQ IS NOT NULL";
+    assert_eq!(select(&desk.dumped(), replies), ["REPLIES"; 4]);
+
+    desk.foreign("news", 25);
+    desk.pairmq("load QM1 PRESS news").expect(0, &["Loaded 25 "]);
+    assert_eq!(drain(&desk.0), numbers(25));
+}
+
+#[test]
+fn a_removal_reads_its_note_only_when_both_earlier_connections_have_gone() {
+    /// The FNV-1a of `Q`.
+    const JOB: u128 = 0xD228_CB69_5F1A_8CAF_7891_2B70_4E4A_75B4;
+    let desk = Desk::new();
+    let mut earlier = desk.0.connect().unwrap();
+    let first_lock = format!("SYSTEM.MQSDB.{JOB:032X}");
+    let lock = Open::new("SYSTEM.DEFAULT.MODEL.QUEUE", OpenOptions::INPUT_EXCLUSIVE);
+    earlier.open_with(&lock.dynamic_name(&format!("{first_lock}.2"))).unwrap();
+    let mut command = desk.0.prepare("pairmq dump QM1 Q --remove");
+    let removal = Running::start(command.current_dir(desk.0.home()), b"");
+    eventually("the first lock", || desk.0.mqsc(&format!("DISPLAY QLOCAL({first_lock})")).is_ok());
+
+    let mut descriptor = MessageDescriptor::default();
+    descriptor.correl_id.0.copy_from_slice(&[&b"REMOVE  "[..], &JOB.to_be_bytes()].concat());
+    let note = b"\x01\0\0\0\0\0\0\0\x07\0\0\0\0\0\0\0/gone";
+    earlier.put1("SYSTEM.MQSDB.PROGRESS.QUEUE", &mut descriptor, PutOptions::NONE, note).unwrap();
+    earlier.disconnect().unwrap();
+    removal.finish().expect(0, &["Only its first 7 rows"]);
+}
+
+#[test]
 fn other_programs_files_are_read_by_name() {
     let desk = Desk::new();
     let columns = SCHEMA.split_once('(').unwrap().1.strip_suffix(')').unwrap().to_lowercase();
@@ -248,13 +334,7 @@ fn a_bad_file_is_named_with_its_row_and_column() {
 fn a_deep_queue_keeps_its_order_and_a_terminal_shows_a_bar() {
     let desk = Desk::new();
     desk.0.mqsc("ALTER QMGR MAXUMSGS(10000)").unwrap();
-    desk.foreign("file", 0)
-        .execute_batch(
-            "WITH RECURSIVE n(i) AS (VALUES(1) UNION ALL SELECT i + 1 FROM n WHERE i < 1500)
-             INSERT INTO IBM_MQ_MESSAGES(Persistence, Data)
-             SELECT i % 400 > 0, printf('%-*d', 1000, i) FROM n",
-        )
-        .unwrap();
+    desk.deep(1500, "Persistence", "i % 400 > 0");
     for line in ["load QM1 Q file", "dump QM1 Q", "dump QM1 Q --remove --overwrite"] {
         let terminal = nix::pty::openpty(None, None).unwrap();
         let mut command = desk.0.prepare(&format!("pairmq {line}"));
@@ -268,8 +348,7 @@ fn a_deep_queue_keeps_its_order_and_a_terminal_shows_a_bar() {
         assert!(child.unwrap().wait().unwrap().success(), "{shown}");
         assert!(shown.contains("/1,500 messages"), "{shown}");
         if line.starts_with("dump") {
-            let rows = select(&desk.dumped(), "SELECT trim(Data) FROM IBM_MQ_MESSAGES");
-            assert_eq!(rows, numbers(1500));
+            assert_eq!(desk.dumped_numbers(), numbers(1500));
         }
     }
     assert_eq!(drain(&desk.0), [""; 0]);

@@ -5,6 +5,7 @@ mod aliases;
 mod applications;
 mod async_puts;
 mod attributes;
+mod batches;
 mod browsing;
 mod context;
 mod conversion;

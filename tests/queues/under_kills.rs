@@ -12,12 +12,13 @@ const KILLS: usize = 40;
 /// One round of some features, on a queue of their own that it leaves empty.
 type Scenario = fn(&mut Application, &mut fastrand::Rng);
 
-const SCENARIOS: [(&str, Scenario); 5] = [
+const SCENARIOS: [(&str, Scenario); 6] = [
     ("DEFREADA(YES)", streaming),
     ("MAXMSGL(500)", grouping),
     ("", selecting),
     ("", reporting),
     ("", replying),
+    ("MAXDEPTH(150)", batching),
 ];
 
 fn any_persistence(random: &mut fastrand::Rng) -> MessageDescriptor {
@@ -40,6 +41,27 @@ fn streaming(application: &mut Application, random: &mut fastrand::Rng) {
     application.commit();
     assert_eq!(application.connection.async_status().unwrap().succeeded as usize, sent.len());
     assert_eq!(application.drain(), sent);
+}
+
+/// As a load does it, until the queue may be full. Over TCP no batch is taken.
+fn batching(application: &mut Application, random: &mut fastrand::Rng) {
+    let usual = any_persistence(random);
+    let sent = Vec::from_iter((0..random.usize(1..200)).map(|_| {
+        let descriptor = if random.u8(..50) == 0 { any_persistence(random) } else { usual };
+        (descriptor, random.u64(..).to_string().repeat(random.usize(..150)))
+    }));
+    let (fitting, mut done) = (sent.len().min(150), 0);
+    while done < fitting {
+        let taken = application.put_batch(&sent[done..]);
+        if taken == 0 {
+            assert!(application.connection.channel_name().is_some(), "a batch took nothing");
+            application.put_in_unit(sent[done].0, &sent[done].1);
+        }
+        done += taken.max(1);
+    }
+    application.commit();
+    assert!(application.get_batches().iter().eq(sent[..fitting].iter().map(|(_, data)| data)));
+    application.commit();
 }
 
 fn grouping(application: &mut Application, random: &mut fastrand::Rng) {

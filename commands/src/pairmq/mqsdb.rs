@@ -41,7 +41,7 @@ impl Dump {
         let dump = mqsdb::Dump { queue, folder, remove: *remove, overwrite: *overwrite };
         let verb = if *remove { "Moved" } else { "Copied" };
         let (dumped, moved) =
-            watch(queue_manager, |first, second, tell| dump.run(first, second, tell))?;
+            watch(queue_manager, |first, second, tell| dump.run_with(first, second, tell))?;
         let Dumped { path, messages } = dumped.map_err(|error| match error {
             Error::Exists(ref path) if path.extension().is_some_and(|it| it == "unfinished") => {
                 Failure::new(Code::Exists, format!("{error}. Move it away: it may hold messages."))

@@ -190,7 +190,7 @@ impl<D: Disk> Store<D> {
     /// Bytes of puts that can be written even if the disk is full, in batches of any size. Deletes need no room.
     ///
     /// Only puts lower it, each by at most its value and `PUT_OVERHEAD_BYTES`. It rises no higher than `reserve` or
-    /// `Options::room_bytes` asked, so that the space beyond can be given back.
+    /// `Options::room_bytes` asked, or a stream of long batches needs, so that the space beyond can be given back.
     pub fn room(&self) -> u64 {
         self.room_in(self.file_count()).min(self.wanted_room_bytes())
     }

@@ -30,7 +30,7 @@ impl<F: FnMut()> Disk for Beside<F> {
         unreachable!()
     }
 
-    fn create(&mut self, _: &str, _: u64) -> io::Result<()> {
+    fn create(&mut self, _: &str, _: u64) -> io::Result<bool> {
         unreachable!()
     }
 

@@ -44,6 +44,28 @@ fn sparse() -> Fixture {
 }
 
 #[test]
+fn values_that_are_read_together_share_a_read_but_not_their_damage() {
+    let mut fixture = Fixture::new();
+    fixture.write(&Vec::from_iter((0..40).map(|id| put(id, 1000))));
+    fixture.write(&[delete(5), put(6, 900), put(7, 30_000)]);
+    let (name, offset) = fixture.find(&value(20, 1000));
+    fixture.disk.flip_bit(&name, offset + 500, 0);
+    let (before, mut found) = (fixture.disk.counters().operations, Vec::new());
+    let ids = Vec::from_iter((0..40).chain([39, 3, 2]));
+    fixture.store.read_each(ids.iter().map(|&id| key(id)), |value| {
+        found.push(value.map(|value| value.map(std::rc::Rc::from)));
+    });
+    assert!(fixture.disk.counters().operations - before < 15);
+    assert_eq!(found.len(), ids.len());
+    for (id, found) in ids.into_iter().zip(found) {
+        match id {
+            20 => assert!(matches!(found, Err(Error::BadValue { .. }))),
+            _ => assert_eq!(found.unwrap().as_ref(), fixture.acknowledged.get(&key(id)), "{id}"),
+        }
+    }
+}
+
+#[test]
 fn fault_11_a_torn_tail_is_cut() {
     for offset_in_batch in [0, 20, 47, 60, 2000] {
         let mut fixture = with_batches(3);

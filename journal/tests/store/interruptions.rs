@@ -25,6 +25,15 @@ fn write_and_grow(fixture: &mut Fixture) -> Result<()> {
     fixture.try_write(&[delete(3)])
 }
 
+/// Long enough for the store to stop filling its spares with zeros.
+fn stream(fixture: &mut Fixture) -> Result<()> {
+    for first in (0..10).map(|batch| batch * 20) {
+        fixture.try_write(&Vec::from_iter((first..first + 20).map(|id| put(id, 7000))))?;
+        fixture.store.maintain()?;
+    }
+    Ok(())
+}
+
 /// Whatever a comeback showed must outlast more work and a power loss.
 fn assert_recovers(fixture: &mut Fixture, comeback: Comeback) {
     fixture.come_back(comeback);
@@ -87,6 +96,27 @@ fn the_untidy_store_has_values_to_move() {
     let before = places(&fixture);
     fixture.settle();
     assert_ne!(places(&fixture), before);
+}
+
+#[test]
+fn only_a_stream_of_long_batches_has_spares_without_written_zeros() {
+    let mut fixture = Fixture::new();
+    let bytes_per_spare = |fixture: &mut Fixture| {
+        let before = fixture.disk.counters();
+        assert!(fixture.store.reserve(fixture.store.room() + 8 * SEGMENT_BYTES as u64).unwrap());
+        let after = fixture.disk.counters();
+        (after.written_bytes - before.written_bytes) / (after.created_files - before.created_files)
+    };
+    stream(&mut fixture).unwrap();
+    fixture.settle();
+    assert_eq!(bytes_per_spare(&mut fixture), BLOCK_BYTES as u64);
+    (0..10).for_each(|id| fixture.write(&[put(id, 100)]));
+    assert_eq!(bytes_per_spare(&mut fixture), SEGMENT_BYTES as u64);
+}
+
+#[test]
+fn a_stream_survives_a_power_cut_at_every_step() {
+    sweep(&Fixture::new(), stream, Fault::Crash, Comeback::PowerLoss);
 }
 
 #[test]

@@ -38,8 +38,16 @@ pub struct Dumped {
 }
 
 impl Dump<'_> {
-    /// A removal is quicker with a `second` connection, which must be to the same queue manager.
     pub fn run(
+        &self,
+        connection: &mut Connection,
+        tell: &mut dyn FnMut(Event),
+    ) -> Result<Dumped, Error> {
+        self.run_with(connection, None, tell)
+    }
+
+    /// A removal is quicker with a `second` connection, which must be to the same queue manager.
+    pub fn run_with(
         &self,
         connection: &mut Connection,
         second: Option<&mut Connection>,
