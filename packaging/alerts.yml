@@ -11,7 +11,7 @@ groups:
           summary: "{{ $labels.instance }} does not answer scrapes. See dspmq."
 
       - alert: PairMQControllerAway
-        expr: pairmq_controller_up == 0
+        expr: pairmq_controller_up == 0 unless pairmq_standby == 1
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -106,3 +106,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The slowest 1% of syncs on {{ $labels.instance }} take over 100 ms, and commits wait for them."
+
+  - name: pairmq-replication
+    rules:
+      - alert: PairMQNoQuorum
+        expr: pairmq_replica_quorum == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is cut off from a majority of its group."
+
+      - alert: PairMQMemberOutOfTouch
+        expr: pairmq_replica_member_connected == 0 and ignoring(member) pairmq_replica_leading == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The leader, {{ $labels.instance }}, cannot reach member {{ $labels.member }}."

@@ -18,6 +18,8 @@ tests:
     input_series:
       - {series: 'pairmq_controller_up{instance="a"}', values: 0x30}
       - {series: 'pairmq_controller_up{instance="b"}', values: 1x9 0 1x20}
+      - {series: 'pairmq_controller_up{instance="follower"}', values: 0x30}
+      - {series: 'pairmq_standby{instance="follower"}', values: 1x30}
     alert_rule_test:
       - alertname: PairMQControllerAway
         eval_time: 10m
@@ -30,6 +32,8 @@ tests:
     input_series:
       - {series: 'pairmq_protected{instance="a"}', values: 0x30}
       - {series: 'pairmq_controller_up{instance="a"}', values: 1x30}
+      - {series: 'pairmq_protected{instance="follower"}', values: 0x30}
+      - {series: 'pairmq_controller_up{instance="follower"}', values: 0x30}
       - {series: 'pairmq_protected{instance="b"}', values: 1x8 0 0 1x20}
       - {series: 'pairmq_controller_up{instance="b"}', values: 1x30}
     alert_rule_test:
@@ -198,3 +202,30 @@ tests:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations:
               summary: "The slowest 1% of syncs on a take over 100 ms, and commits wait for them."
+
+  - interval: 1m
+    input_series:
+      - {series: 'pairmq_replica_quorum{instance="a"}', values: 0x30}
+      - {series: 'pairmq_replica_quorum{instance="b"}', values: 1x9 0 1x20}
+    alert_rule_test:
+      - alertname: PairMQNoQuorum
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: "a is cut off from a majority of its group."
+
+  - interval: 1m
+    input_series:
+      - {series: 'pairmq_replica_leading{instance="a"}', values: 1x30}
+      - {series: 'pairmq_replica_member_connected{instance="a",member="b"}', values: 1x30}
+      - {series: 'pairmq_replica_member_connected{instance="a",member="c"}', values: 0x30}
+      - {series: 'pairmq_replica_leading{instance="b"}', values: 0x30}
+      - {series: 'pairmq_replica_member_connected{instance="b",member="c"}', values: 0x30}
+    alert_rule_test:
+      - alertname: PairMQMemberOutOfTouch
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, member: c}
+            exp_annotations:
+              summary: "The leader, a, cannot reach member c."

@@ -6,6 +6,7 @@
 mod exposition;
 mod figures;
 mod picture;
+mod replication;
 mod series;
 mod shared;
 

@@ -11,10 +11,10 @@ use prometheus_client::encoding::{DescriptorEncoder, prometheus_text};
 use prometheus_client::registry::Registry;
 use protocol::figures::{Cache, Channel, ChannelStatus, Totals};
 use protocol::home::Folder;
-use protocol::operator::ServiceHistory;
+use protocol::operator::{Phase, ServiceHistory};
 
 use super::exposition::{Counter, Exposition, Family, Gauge};
-use super::{Figures, Picture, Queue};
+use super::{Figures, Picture, Queue, replication};
 
 const CACHE_MANAGER: &str = "amqcache";
 
@@ -73,6 +73,7 @@ impl Collector for Scrape {
         if let Some(picture) = &self.picture {
             processes(out, picture)?;
             takeovers(out, picture)?;
+            replication::encode(out, picture.status.replication.as_ref())?;
         }
         let Some(figures) = &self.figures else { return Ok(()) };
         TOTALS.iter().try_for_each(|&(family, read)| out.one(family, read(&figures.totals)))?;
@@ -141,6 +142,9 @@ fn processes(out: &mut Exposition, picture: &Picture) -> fmt::Result {
     let incarnations =
         (Counter, "incarnations", "Recoveries from the journal, the start included.");
     out.one(incarnations, picture.status.incarnations)?;
+    let standby =
+        (Gauge, "standby", "1 on a replica that does not lead, and so has no controller.");
+    out.one(standby, u64::from(picture.status.phase == Phase::Standby))?;
     let services = || picture.history.services.iter().map(|it| (service_labels(it), it));
     out.each(
         (Counter, "process_restarts", "Deaths that nobody asked for."),
