@@ -1,6 +1,7 @@
 //! `/metrics`: the values, through deaths, and with many queues.
 
 mod page;
+mod replicas;
 mod supervision;
 
 use std::thread;

@@ -38,9 +38,13 @@ impl Page {
             .unwrap()
     }
 
+    pub fn find(&self, series: &str) -> Option<f64> {
+        self.0.get(series).copied()
+    }
+
     #[track_caller]
     pub fn get(&self, series: &str) -> f64 {
-        *self.0.get(series).unwrap_or_else(|| panic!("there is no series {series}"))
+        self.find(series).unwrap_or_else(|| panic!("there is no series {series}"))
     }
 
     #[track_caller]

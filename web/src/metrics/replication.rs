@@ -13,7 +13,7 @@ type Row<T> = (Family, fn(&T) -> Option<u64>);
 const OWN: [Row<Replication>; 3] = [
     ((Gauge, "replica_leading", "1 if this replica is the leader."), |it| Some((it.role == MemberRole::Leader).into())),
     ((Gauge, "replica_quorum", "1 if it is in touch with a majority of the voters."), |it| Some(it.quorum.into())),
-    ((Gauge, "replica_term", "Rises with each election."), |it| Some(it.term)),
+    ((Gauge, "replica_term", "Rises with each election."), |it| (it.term > 0).then_some(it.term)),
 ];
 
 #[rustfmt::skip]
