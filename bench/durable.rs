@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use client::MessageDescriptor;
 use nix::fcntl::OFlag;
 
-use crate::fixture::{self, BODY, Caller};
+use crate::fixture::{self, BODY, Caller, repeat};
 use crate::{Result, table};
 
 const PERIOD: Duration = Duration::from_secs(3);
@@ -31,13 +31,13 @@ pub fn run() -> Result {
             .collect::<Result<Vec<_>>>()?;
         let began = Instant::now();
         let threads: Vec<_> = (callers.into_iter())
-            .map(|mut caller| thread::spawn(move || repeat(began, || caller.put())))
+            .map(|mut caller| thread::spawn(move || repeat(began + PERIOD, || caller.put())))
             .collect();
-        let mut puts = 0.0;
+        let mut puts = 0;
         for thread in threads {
             puts += thread.join().map_err(|_| "a caller panicked")??;
         }
-        let rate = puts / began.elapsed().as_secs_f64();
+        let rate = f64::from(puts) / began.elapsed().as_secs_f64();
         let figures = format!("{rate:>8.0} a second, {:.2} x the baseline", rate / baseline);
         table::row(&format!("connections: {connections}"), figures)?;
     }
@@ -52,19 +52,9 @@ fn bare_writes(path: &Path) -> Result<f64> {
     zeros.sync_all()?;
     let file = File::options().write(true).custom_flags(OFlag::O_DSYNC.bits()).open(path)?;
     let (began, mut block) = (Instant::now(), 0);
-    let writes = repeat(began, || {
+    let writes = repeat(began + PERIOD, || {
         block = (block + 1) % FILE_BLOCKS;
         Ok(file.write_all_at(BODY, (block * BLOCK_BYTES) as u64)?)
     })?;
-    Ok(writes / began.elapsed().as_secs_f64())
-}
-
-/// How many times `step` ran before the period was over.
-fn repeat(began: Instant, mut step: impl FnMut() -> Result) -> Result<f64> {
-    let mut steps = 0_u32;
-    while began.elapsed() < PERIOD {
-        step()?;
-        steps += 1;
-    }
-    Ok(steps.into())
+    Ok(f64::from(writes) / began.elapsed().as_secs_f64())
 }

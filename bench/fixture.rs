@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::time::Instant;
 
 use checker::Scratch;
 use client::{Connection, Get, GetOptions, Id, MessageDescriptor, OpenOptions, PutOptions, Queue};
@@ -12,17 +13,30 @@ pub const BODY: &[u8] = &[b'x'; 1024];
 
 const A_DAY_IN_TENTHS: i32 = 864_000;
 
+pub fn executables() -> Result<&'static Path> {
+    Ok(Path::new(env!("CARGO_BIN_EXE_pairmq")).parent().ok_or("no folder")?)
+}
+
 pub fn queue_manager() -> Result<Scratch> {
     queue_manager_named(Scratch::NAME)
 }
 
 /// Its home is in the build folder, because `/tmp` may be memory, where a sync costs nothing.
 pub fn queue_manager_named(name: &str) -> Result<Scratch> {
-    let executables = Path::new(env!("CARGO_BIN_EXE_pairmq")).parent().ok_or("no folder")?;
-    let scratch = Scratch::named_in(name, Path::new(env!("CARGO_TARGET_TMPDIR")), executables)?;
+    let scratch = Scratch::named_in(name, Path::new(env!("CARGO_TARGET_TMPDIR")), executables()?)?;
     scratch.create(&[])?;
     scratch.start()?;
     Ok(scratch)
+}
+
+/// How many times `step` ran before the end.
+pub fn repeat(end: Instant, mut step: impl FnMut() -> Result) -> Result<u32> {
+    let mut steps = 0;
+    while Instant::now() < end {
+        step()?;
+        steps += 1;
+    }
+    Ok(steps)
 }
 
 /// A connection with one queue open.

@@ -7,7 +7,10 @@ mod durable;
 mod fixture;
 mod memory;
 mod mqsdb;
+mod peers;
+mod replicas;
 mod reroute;
+mod scrape;
 mod stall;
 mod table;
 mod tcp;
@@ -31,7 +34,12 @@ const SECTIONS: &[Section] = &[
     ("channel", channel::run),
     ("reroute", reroute::run),
     ("mqsdb", mqsdb::run),
+    ("scrape", scrape::run),
+    ("replicas", replicas::run),
+    ("calm", replicas::calm),
 ];
+/// These take so long that they run only when they are named.
+const ON_REQUEST: [&str; 1] = ["calm"];
 
 fn main() -> ExitCode {
     match run(env::args().skip(1).collect()) {
@@ -57,7 +65,8 @@ fn run(mut words: Vec<String>) -> Result {
     let cores = std::thread::available_parallelism()?;
     writeln!(io::stdout(), "{cores} cores, messages of {} bytes", fixture::BODY.len())?;
     for &(name, section) in SECTIONS {
-        if words.is_empty() || words.iter().any(|word| word == name) {
+        let by_default = words.is_empty() && !ON_REQUEST.contains(&name);
+        if by_default || words.iter().any(|word| word == name) {
             section().map_err(|error| format!("{name}: {error}"))?;
         }
     }
