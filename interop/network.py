@@ -36,6 +36,22 @@ class Network:
     def reconnect(self, index: int) -> None:
         self._ip(self._switch, f"link set port{index} master switch")
 
+    def drop(self, source: int, target: int) -> None:
+        """The packets from one host to another vanish. Those the other way still arrive."""
+        rules = f"""table inet faults {{
+            chain arriving {{
+                type filter hook input priority filter
+                ip saddr {self.address(source)} drop
+            }}
+        }}
+        """
+        run(*self.on(target), "nft", "--file", "-", stdin=rules)
+
+    def heal(self) -> None:
+        """Undoes every `drop`."""
+        for index in range(len(self._hosts)):
+            run(*self.on(index), "nft", "flush", "ruleset")
+
     def _add_host(self, index: int) -> int:
         host = self._hold(*self._inside(self._switch), "unshare", "--net")
         self._ip(

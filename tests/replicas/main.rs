@@ -1,0 +1,16 @@
+//! A replicated queue manager on loopback, through the shipped executables. Partitions are tested
+//! in `interop/test_replicas.py`. Reason codes and exit codes are written as IBM's numbers.
+
+mod catching_up;
+mod channels;
+mod commands;
+mod damage;
+mod failover;
+mod fixture;
+mod joining;
+mod quorum;
+mod random;
+mod running;
+#[expect(dead_code, reason = "these tests need only some of it")]
+#[path = "../commands/fixture.rs"]
+mod shell;
