@@ -155,7 +155,7 @@ impl<D: Disk> Store<D> {
     pub fn read(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
         value.clear();
         self.check_not_poisoned()?;
-        let is_found = read_pieces(&mut self.folder, &self.identity, &self.index, key, value);
+        let is_found = self.read_pieces(key, value);
         if is_found.is_err() {
             value.clear();
         }
@@ -230,30 +230,4 @@ impl<D: Disk> Store<D> {
         self.check_not_poisoned()?;
         action(self).inspect_err(|_| self.is_poisoned = true)
     }
-}
-
-fn read_pieces<D: Disk>(
-    folder: &mut Folder<D>,
-    identity: &Identity,
-    index: &Index,
-    key: Key,
-    value: &mut Vec<u8>,
-) -> Result<bool> {
-    for piece in 0.. {
-        let Some(location) = index.location(key, piece) else { return Ok(piece > 0) };
-        let (name, offset, start) =
-            (segment_name(location.place.segment), location.place.offset, value.len());
-        value.resize(start + location.record_bytes(), 0);
-        folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
-        let is_intact = format::first_record(&value[start..]).is_some_and(|(header, bytes)| {
-            header.is_sealed(identity, location.place)
-                && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
-                && header.value_checksum == crc32fast::hash(bytes)
-        });
-        if !is_intact {
-            return Err(Error::BadValue { key, path: folder.0.path(&name), offset: offset.into() });
-        }
-        value.drain(start..start + RECORD_HEADER_BYTES);
-    }
-    Ok(true)
 }
