@@ -24,6 +24,7 @@ use folder::Folder;
 use format::{Identity, Place, SegmentNumber};
 use geometry::{Geometry, PIECE_OVERHEAD_BYTES};
 use index::Index;
+use reading::read_pieces;
 use std::num::NonZeroU64;
 use upkeep::Upkeep;
 
@@ -155,7 +156,7 @@ impl<D: Disk> Store<D> {
     pub fn read(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
         value.clear();
         self.check_not_poisoned()?;
-        let is_found = self.read_pieces(key, value);
+        let is_found = read_pieces(&mut self.folder, &self.identity, &self.index, key, value);
         if is_found.is_err() {
             value.clear();
         }

@@ -1,8 +1,8 @@
 //! Reads values back, and believes none that fails its checksums.
 
-use super::folder::segment_name;
-use super::format::{self, RECORD_HEADER_BYTES};
-use super::index::Location;
+use super::folder::{Folder, segment_name};
+use super::format::{self, Identity, RECORD_HEADER_BYTES};
+use super::index::{Index, Location};
 use super::{Error, Key, Result, Store};
 use crate::disk::{Disk, Source};
 
@@ -23,7 +23,12 @@ impl<D: Disk> Store<D> {
             let span = run[0].1.zip(run[run.len() - 1].1).and_then(|ends| self.read_span(ends));
             for &(key, location) in run {
                 let found = location.zip(span.as_ref()).and_then(|(location, (start, bytes))| {
-                    self.intact(key, location, &bytes[location.place.offset as usize - start..])
+                    intact(
+                        &self.identity,
+                        key,
+                        location,
+                        &bytes[location.place.offset as usize - start..],
+                    )
                 });
                 // A read of its own says what is amiss, and one bad block then costs no other value.
                 take(match found {
@@ -42,34 +47,41 @@ impl<D: Disk> Store<D> {
         self.folder.read(&name, start, &mut bytes, Source::Cache).ok()?;
         Some((start, bytes))
     }
+}
 
-    pub(super) fn read_pieces(&mut self, key: Key, value: &mut Vec<u8>) -> Result<bool> {
-        for piece in 0.. {
-            let Some(location) = self.index.location(key, piece) else { return Ok(piece > 0) };
-            let (name, offset, start) =
-                (segment_name(location.place.segment), location.place.offset, value.len());
-            value.resize(start + location.record_bytes(), 0);
-            self.folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
-            if self.intact(key, location, &value[start..]).is_none() {
-                return Err(Error::BadValue {
-                    key,
-                    path: self.folder.0.path(&name),
-                    offset: offset.into(),
-                });
-            }
-            value.drain(start..start + RECORD_HEADER_BYTES);
+pub(super) fn read_pieces<D: Disk>(
+    folder: &mut Folder<D>,
+    identity: &Identity,
+    index: &Index,
+    key: Key,
+    value: &mut Vec<u8>,
+) -> Result<bool> {
+    for piece in 0.. {
+        let Some(location) = index.location(key, piece) else { return Ok(piece > 0) };
+        let (name, offset, start) =
+            (segment_name(location.place.segment), location.place.offset, value.len());
+        value.resize(start + location.record_bytes(), 0);
+        folder.read(&name, offset as usize, &mut value[start..], Source::Cache)?;
+        if intact(identity, key, location, &value[start..]).is_none() {
+            return Err(Error::BadValue { key, path: folder.0.path(&name), offset: offset.into() });
         }
-        Ok(true)
+        value.drain(start..start + RECORD_HEADER_BYTES);
     }
+    Ok(true)
+}
 
-    /// The value of the record that `bytes` start with, if it is as it was written.
-    fn intact<'a>(&self, key: Key, location: Location, bytes: &'a [u8]) -> Option<&'a [u8]> {
-        let (header, value) = format::first_record(bytes)?;
-        let is_intact = header.is_sealed(&self.identity, location.place)
-            && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
-            && header.value_checksum == crc32fast::hash(value);
-        is_intact.then_some(value)
-    }
+/// The value of the record that `bytes` start with, if it is as it was written.
+fn intact<'a>(
+    identity: &Identity,
+    key: Key,
+    location: Location,
+    bytes: &'a [u8],
+) -> Option<&'a [u8]> {
+    let (header, value) = format::first_record(bytes)?;
+    let is_intact = header.is_sealed(identity, location.place)
+        && (header.key(), header.value_bytes.get()) == (key, location.value_bytes)
+        && header.value_checksum == crc32fast::hash(value);
+    is_intact.then_some(value)
 }
 
 fn lie_together((one, next): (Location, Location)) -> bool {
