@@ -11,7 +11,7 @@ use process::control::{self, Incoming};
 use protocol::operator::{MemberRole, Replica, Replication};
 use replica::desk::{Answer, Request};
 
-use crate::net::messages::Pulse;
+use crate::net::messages::{Pulse, Stage};
 use crate::node::Node;
 use crate::steward::has_quorum;
 use crate::storage::{Changes, publication};
@@ -65,6 +65,7 @@ fn status(node: &Node) -> Replication {
     let membership = metrics.as_ref().map(|it| it.membership_config.membership());
     let role_of = |pulse: Option<Pulse>| match (pulse, membership) {
         (Some(Pulse { leads: true, .. }), _) => MemberRole::Leader,
+        (Some(Pulse { stage: Stage::Opening | Stage::Damaged, .. }), _) => MemberRole::Unknown,
         (Some(pulse), Some(membership))
             if membership.voter_ids().any(|id| id == pulse.identity.id) =>
         {

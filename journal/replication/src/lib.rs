@@ -58,8 +58,8 @@ pub fn serve(mut member: Member, port: std::net::TcpListener) -> Result<(), Fail
     start_raft(&node, machine.clone(), log.clone())?;
     let written = machine.clone();
     spawn(&node, "upkeep", move |node| {
-        Ok(storage::upkeep::run(&written, &log, |is_full| {
-            node.is_disk_full.store(is_full, Relaxed)
+        Ok(storage::upkeep::run(&written, &log, |spare| {
+            node.spare_mebibytes.store(spare, Relaxed)
         })?)
     })?;
 

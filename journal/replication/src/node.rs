@@ -1,8 +1,8 @@
 //! What the process's threads share.
 
 use std::io;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
@@ -42,9 +42,9 @@ pub struct Node {
     /// It leads, and its machine has all that was ever committed.
     pub is_serving: AtomicBool,
     pub is_damaged: AtomicBool,
-    pub is_disk_full: AtomicBool,
-    /// No quorum of members has room on its disks.
-    pub lacks_room: AtomicBool,
+    pub spare_mebibytes: AtomicU32,
+    /// What the disks of a quorum have to spare, this member's among them.
+    pub common_spare_mebibytes: AtomicU32,
     identity: Mutex<Identity>,
     /// One proposal is made at a time, and what arrives meanwhile shares the next.
     proposing: tokio::sync::Mutex<()>,
@@ -70,7 +70,7 @@ impl Node {
             last_entry: None,
             leads,
             has_leader: leads,
-            is_disk_full: false,
+            spare_mebibytes: u32::MAX,
         };
         Ok(Self {
             roll: Roll::new(&config),
@@ -79,8 +79,8 @@ impl Node {
             news: Notify::new(),
             is_serving: false.into(),
             is_damaged: false.into(),
-            is_disk_full: false.into(),
-            lacks_room: false.into(),
+            spare_mebibytes: u32::MAX.into(),
+            common_spare_mebibytes: u32::MAX.into(),
             identity: Mutex::new(config.identity),
             proposing: Default::default(),
             proposed_at: Mutex::new(None),

@@ -101,6 +101,11 @@ impl Quorum {
         });
         quorum
     }
+
+    /// A member keeps a message in both stores, and the last one may not be in its pulse yet.
+    fn common_room_bytes(&self) -> u64 {
+        (u64::from(self.node.common_spare_mebibytes.load(Relaxed)) << 20) / 3
+    }
 }
 
 impl Storage for Quorum {
@@ -136,12 +141,13 @@ impl Storage for Quorum {
     }
 
     fn room(&self) -> u64 {
-        if self.node.lacks_room.load(Relaxed) { 0 } else { self.node.core().machine.room_bytes() }
+        let core = self.node.core();
+        core.machine.room_bytes().min(core.log.room_bytes()).min(self.common_room_bytes())
     }
 
     fn reserve(&mut self, bytes: u64) -> Result<bool> {
         let core = self.node.core();
-        Ok(!self.node.lacks_room.load(Relaxed)
+        Ok(self.common_room_bytes() >= bytes
             && core.machine.with_store(|store| store.reserve(bytes))?
             && core.log.with_store(|store| store.reserve(bytes))?)
     }

@@ -23,10 +23,12 @@ pub type Peers = BTreeMap<String, Peer>;
 pub struct Roll(watch::Sender<Peers>);
 
 impl Pulse {
-    /// Whether others must hear of the difference at once. Under a leader, a growing log is not news.
+    /// Whether others must hear of the difference at once. Under a leader, a growing log is not
+    /// news, and nor is a disk that is filling until it is full.
     pub fn is_news_after(&self, earlier: &Self) -> bool {
         let last_entry = if self.has_leader { earlier.last_entry } else { self.last_entry };
-        *earlier != Self { last_entry, ..*self }
+        *earlier != Self { last_entry, spare_mebibytes: earlier.spare_mebibytes, ..*self }
+            || (earlier.spare_mebibytes == 0) != (self.spare_mebibytes == 0)
     }
 }
 

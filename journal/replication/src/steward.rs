@@ -78,6 +78,13 @@ pub fn has_quorum(
     }
 }
 
+/// Without a quorum in touch nothing commits anyway, and no disk is to blame.
+fn common_spare_mebibytes(node: &Node, membership: &Membership, pulses: &Pulses) -> u32 {
+    let is_common =
+        |&spare: &u32| has_quorum(node, Some(membership), pulses, |it| it.spare_mebibytes >= spare);
+    pulses.values().map(|it| it.spare_mebibytes).filter(is_common).max().unwrap_or(u32::MAX)
+}
+
 impl Steward {
     async fn look(&mut self) {
         let node = Arc::clone(&self.node);
@@ -106,7 +113,7 @@ impl Steward {
             last_entry: core.and_then(|core| core.raft.data_metrics().borrow().last_log),
             leads,
             has_leader: leads || pulses.values().any(|it| it.leads),
-            is_disk_full: node.is_disk_full.load(Relaxed),
+            spare_mebibytes: node.spare_mebibytes.load(Relaxed),
         };
         let (earlier, now) = (*node.pulse.borrow(), Instant::now());
         node.pulse.send_if_modified(|own| pulse.is_news_after(&std::mem::replace(own, pulse)));
@@ -119,9 +126,8 @@ impl Steward {
 
         let (Some(core), Some(metrics)) = (core, metrics) else { return };
         let membership = metrics.membership_config.membership();
-        let has_quorum =
-            |counts: fn(&Pulse) -> bool| has_quorum(&node, Some(membership), &pulses, counts);
-        node.lacks_room.store(has_quorum(|_| true) && !has_quorum(|it| !it.is_disk_full), Relaxed);
+        let spare = common_spare_mebibytes(&node, membership, &pulses).min(pulse.spare_mebibytes);
+        node.common_spare_mebibytes.store(spare, Relaxed);
         // A fatal error shows in the next metrics.
         if metrics.state == ServerState::Leader {
             if now >= self.next_heartbeat {

@@ -1,6 +1,7 @@
 //! Keeping the log short. A member that has missed more than it holds gets a snapshot.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::node::Node;
@@ -35,7 +36,8 @@ pub async fn keep_short(node: Arc<Node>) -> Option<()> {
 fn last_unwanted(node: &Node, metrics: &Metrics) -> Option<u64> {
     let core = node.core();
     // The founder's first entry goes at once, which makes everyone else start from a snapshot.
-    if metrics.purged.is_none() {
+    // On a full disk the log must live in the space that it has.
+    if metrics.purged.is_none() || node.spare_mebibytes.load(Relaxed) == 0 {
         return metrics.last_applied.map(|it| it.index);
     }
     core.log.index_behind(KEPT_BYTES + SLACK_BYTES)?;

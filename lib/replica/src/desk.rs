@@ -62,7 +62,7 @@ impl SharedFile {
     /// Puts the draft in the file's place, on a quorum if the queue manager is in a group. The
     /// caller has the lock on the folder, and syncs that afterwards.
     pub fn commit(self, folder: &Folder) -> io::Result<()> {
-        if Config::load(folder)?.is_none_or(|config| config.identity.group.is_none()) {
+        if !is_in_group(folder)? {
             return fs::rename(self.draft(folder), self.path(folder));
         }
         let published = ask_leader(folder, Request::Publish(self));
@@ -70,6 +70,16 @@ impl SharedFile {
         let _ = fs::remove_file(self.draft(folder));
         published
     }
+}
+
+fn is_in_group(folder: &Folder) -> io::Result<bool> {
+    Ok(Config::load(folder)?.is_some_and(|config| config.identity.group.is_some()))
+}
+
+/// Brings the folder up to all that has been acknowledged. A follower's may lack some of that, so
+/// there it fails, and the leader's trails its log.
+pub fn catch_up(folder: &Folder) -> io::Result<()> {
+    if is_in_group(folder)? { ask_leader(folder, Request::Flush) } else { Ok(()) }
 }
 
 pub fn socket_path(folder: &Folder) -> PathBuf {
@@ -90,7 +100,7 @@ pub fn status(folder: &Folder) -> Option<Replication> {
 }
 
 /// Asks until the journal has done it, through the journal's own death.
-pub fn ask_leader(folder: &Folder, request: Request) -> io::Result<()> {
+fn ask_leader(folder: &Folder, request: Request) -> io::Result<()> {
     let (began, mut last_seen) = (Instant::now(), None);
     while began.elapsed() < CHANGE_TIME {
         match ask(folder, request, CHANGE_TIME) {

@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use protocol::home::Folder;
-use replica::desk::SharedFile;
+use replica::desk::{self, SharedFile};
 
 use crate::format::{self, FILE_BYTES_MAX};
 use crate::{Error, Stored};
@@ -40,6 +40,7 @@ impl<'a> Editor<'a> {
         let path = folder.path();
         let locked = File::open(path).map_err(Error::of_step("open", path))?;
         locked.lock().map_err(Error::of_step("lock", path))?;
+        desk::catch_up(folder).map_err(Error::of_step("change", &folder.settings()))?;
         Ok(Self { folder, locked })
     }
 

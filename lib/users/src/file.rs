@@ -6,7 +6,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::Path;
 
 use protocol::home::Folder;
-use replica::desk::SharedFile;
+use replica::desk::{self, SharedFile};
 
 use crate::Error;
 use crate::format::{self, Entry};
@@ -42,6 +42,7 @@ pub fn edit<T>(
 ) -> Result<T, Error> {
     let locked = File::open(folder.path()).map_err(failed("open", folder.path()))?;
     locked.lock().map_err(failed("lock", folder.path()))?;
+    desk::catch_up(folder).map_err(failed("change", &folder.users()))?;
     let mut entries = load(folder)?;
     let result = change(&mut entries)?;
     let path = folder.users();

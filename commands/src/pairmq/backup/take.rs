@@ -10,7 +10,6 @@ use journal::disk::RealDisk;
 use journal::store::{self, Part};
 use process::{Step, fault, run_state};
 use protocol::home::Folder;
-use replica::desk::{self, Request};
 
 use super::archive::{Label, RECORD_BYTES_MAX, Record, Writer};
 use super::draft::Draft;
@@ -66,10 +65,7 @@ impl Backup {
         let (parent, path) = self.choose_path(&folder, now)?;
         let mut draft = Draft::create(&parent).map_err(Failure::of_step("write in", &parent))?;
 
-        // A follower's journal may lack what has been acknowledged, and the leader's trails its log.
-        if group::load(&folder)?.is_some_and(|config| config.identity.group.is_some()) {
-            desk::ask_leader(&folder, Request::Flush).map_err(no_backup)?;
-        }
+        replica::desk::catch_up(&folder).map_err(no_backup)?;
         let inventory = Inventory::for_backup(&folder)?;
         let hold = |name| store::hold(RealDisk::for_reading(folder.path().join(name)));
         let holds: Result<Vec<_>, _> = inventory.stores.iter().map(hold).collect();

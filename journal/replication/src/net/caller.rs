@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use openraft::error::{Fatal, RPCError, RaftError, ReplicationClosed, StreamingError, Unreachable};
@@ -16,9 +17,9 @@ use tokio::time::timeout;
 use tracing::{info, warn};
 
 use super::link::Link;
-use super::messages::{Call, Part};
+use super::messages::{Call, Part, Stage};
 use crate::node::Node;
-use crate::raft::{Types, Vote};
+use crate::raft::{Types, Vote, is_quorum};
 use crate::storage::{Image, Parts, at_disk};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(5);
@@ -84,12 +85,22 @@ impl Caller {
         loop {
             let part;
             (part, parts) = at_disk(move || (parts.read(), parts)).await;
-            let part: Part = part.map_err(io::Error::other)?;
+            let part: Part = part.inspect_err(|it| self.note(it)).map_err(io::Error::other)?;
             if part.is_none() {
                 return link.ask(&part).await;
             }
             link.ask::<()>(&part).await?;
             process::fault::point("replica.sending");
+        }
+    }
+
+    /// A leader that cannot read its own store makes way, unless the group would end with it.
+    fn note(&self, error: &journal::store::Error) {
+        let (metrics, pulses) = (self.node.core().metrics(), self.node.roll.pulses());
+        let is_ready =
+            |id| pulses.values().any(|it| (it.identity.id, it.stage) == (id, Stage::Ready));
+        if error.is_damage() && is_quorum(metrics.membership_config.membership(), is_ready) {
+            self.node.is_damaged.store(true, Relaxed);
         }
     }
 }

@@ -1,18 +1,21 @@
 //! One connection between replicas, and its frames.
 
 use std::io::{self, ErrorKind};
+use std::time::Duration;
 
 use replica::MemberId;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tokio_rustls::TlsStream;
 
 use super::messages::{Hello, MAGIC, Purpose, VERSION, Welcome};
 use crate::node::Node;
 
 const LENGTH_BYTES: usize = 4;
+const STEP_BYTES: usize = 256 << 10;
 /// A buffer that a long message has grown past this is given back.
 const KEPT_BYTES: usize = 4 << 20;
 
@@ -58,7 +61,7 @@ impl Link {
 
     pub async fn ask<T: DeserializeOwned>(&mut self, question: &impl Serialize) -> io::Result<T> {
         self.send(question).await?;
-        self.receive().await
+        self.receive(Duration::MAX).await
     }
 
     pub async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
@@ -71,11 +74,14 @@ impl Link {
         self.stream.flush().await
     }
 
-    pub async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+    /// A long frame on a slow network may take many times the `patience`.
+    pub async fn receive<T: DeserializeOwned>(&mut self, patience: Duration) -> io::Result<T> {
         self.empty_buffer();
-        let length = self.stream.read_u32_le().await?;
+        let length = timeout(patience, self.stream.read_u32_le()).await??;
         self.buffer.resize(length as usize, 0);
-        self.stream.read_exact(&mut self.buffer).await?;
+        for step in self.buffer.chunks_mut(STEP_BYTES) {
+            timeout(patience, self.stream.read_exact(step)).await??;
+        }
         postcard::from_bytes(&self.buffer).map_err(io::Error::other)
     }
 

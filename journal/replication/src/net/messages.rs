@@ -56,7 +56,8 @@ pub struct Pulse {
     pub leads: bool,
     /// It leads, or hears a member that does.
     pub has_leader: bool,
-    pub is_disk_full: bool,
+    /// What its disk has for new messages.
+    pub spare_mebibytes: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,9 +99,9 @@ mod tests {
             last_entry: last,
             leads: false,
             has_leader: true,
-            is_disk_full: false,
+            spare_mebibytes: 3,
         };
-        assert_eq!(bytes(&pulse), [5, 1, 6, 1, 2, 1, 2, 5, 0, 1, 1, 6, 9, 0, 1, 0]);
+        assert_eq!(bytes(&pulse), [5, 1, 6, 1, 2, 1, 2, 5, 0, 1, 1, 6, 9, 0, 1, 3]);
         let append =
             AppendEntriesRequest { vote, prev_log_id: last, entries: vec![], leader_commit: None };
         assert_eq!(bytes(&Call::Append(append)), [0, 2, 5, 0, 1, 1, 6, 9, 0, 0]);

@@ -1,5 +1,6 @@
 //! Answering the other members: with this one's pulse, and for Raft.
 
+use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,7 @@ use openraft::Snapshot;
 use process::Allowance;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tracing::{info, warn};
 
@@ -20,7 +21,7 @@ use crate::raft::{SnapshotMeta, Vote};
 use crate::roll;
 use crate::storage::{Intake, at_disk, lock};
 
-/// Callers who have not yet shown the secret. Any more wait in the kernel's queue.
+/// Callers who have not yet shown the secret. One more turns the oldest out.
 const STRANGERS_MAX: usize = 256;
 const GREETING_TIME: Duration = Duration::from_secs(3);
 /// The longest that a pulse is held back for a change.
@@ -42,26 +43,39 @@ struct Server {
 pub async fn serve(node: Arc<Node>, listener: TcpListener) {
     let refusals = Mutex::new(Allowance::new(REFUSALS_LOGGED, REFUSAL_PERIOD));
     let server = Arc::new(Server { node, refusals, intake: Default::default() });
-    let strangers = Arc::new(Semaphore::new(STRANGERS_MAX));
-    while let Ok(permit) = Arc::clone(&strangers).acquire_owned().await {
-        match listener.accept().await {
-            Ok((socket, from)) => _ = tokio::spawn(Arc::clone(&server).sort(socket, from, permit)),
+    let mut strangers = VecDeque::<oneshot::Sender<()>>::new();
+    loop {
+        let Ok((socket, from)) = listener.accept().await else {
             // Out of descriptors, most likely.
-            Err(_) => sleep(ACCEPT_PAUSE).await,
+            sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        strangers.retain(|stranger| !stranger.is_closed());
+        if strangers.len() == STRANGERS_MAX {
+            strangers.pop_front();
+        }
+        let (stranger, permit) = oneshot::channel();
+        strangers.push_back(stranger);
+        tokio::spawn(Arc::clone(&server).sort(socket, from, Permit(permit)));
+    }
+}
+
+/// A stranger's leave to stay.
+struct Permit(oneshot::Receiver<()>);
+
+impl Permit {
+    async fn allow<T>(&mut self, step: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+        tokio::select! {
+            result = timeout(GREETING_TIME, step) => result?,
+            _ = &mut self.0 => Err(ErrorKind::ConnectionAborted.into()),
         }
     }
 }
 
 impl Server {
     /// Raft's thread waits for the disk, which a pulse must never do.
-    async fn sort(
-        self: Arc<Self>,
-        mut socket: TcpStream,
-        from: SocketAddr,
-        permit: OwnedSemaphorePermit,
-    ) {
-        let purpose = timeout(GREETING_TIME, read_purpose(&mut socket)).await;
-        match purpose.unwrap_or_else(|late| Err(late.into())) {
+    async fn sort(self: Arc<Self>, mut socket: TcpStream, from: SocketAddr, mut permit: Permit) {
+        match permit.allow(read_purpose(&mut socket)).await {
             Ok(Purpose::Pulse) => self.attend(socket, Purpose::Pulse, from, permit).await,
             Ok(Purpose::Raft) => {
                 let server = Arc::clone(&self);
@@ -83,10 +97,10 @@ impl Server {
         socket: TcpStream,
         purpose: Purpose,
         from: SocketAddr,
-        permit: OwnedSemaphorePermit,
+        mut permit: Permit,
     ) {
         let served = async {
-            let link = timeout(GREETING_TIME, self.greet(socket, purpose)).await??;
+            let link = permit.allow(self.greet(socket, purpose)).await?;
             drop(permit);
             match purpose {
                 Purpose::Pulse => self.give_pulses(link).await,
@@ -109,7 +123,7 @@ impl Server {
     async fn greet(&self, socket: TcpStream, purpose: Purpose) -> io::Result<Link> {
         socket.set_nodelay(true)?;
         let mut link = Link::new(self.node.tls.accept(socket).await?);
-        let hello: Hello = link.receive().await?;
+        let hello: Hello = link.receive(GREETING_TIME).await?;
         let (own, welcome) = (self.node.identity(), self.judge(&hello));
         // The caller will soon hear from this member's pulse that it is another, or not ready.
         if purpose == Purpose::Raft
@@ -144,7 +158,7 @@ impl Server {
         let mut pulses = self.node.pulse.subscribe();
         pulses.mark_changed();
         loop {
-            timeout(IDLE_TIME, link.receive::<()>()).await??;
+            link.receive::<()>(IDLE_TIME).await?;
             let _ = timeout(BEAT, pulses.changed()).await;
             let pulse = *pulses.borrow_and_update();
             link.send(&pulse).await?;
@@ -154,7 +168,7 @@ impl Server {
     async fn answer_raft(&self, mut link: Link) -> io::Result<()> {
         let raft = &self.node.core().raft;
         loop {
-            match timeout(IDLE_TIME, link.receive()).await?? {
+            match link.receive(IDLE_TIME).await? {
                 Call::Append(request) => {
                     link.send(&raft.append_entries(request).await.map_err(io::Error::other)?)
                         .await?;
@@ -186,7 +200,7 @@ impl Server {
         let mut intake = at_disk(move || Intake::begin(&folder)).await.map_err(io::Error::other)?;
         info!("receiving a snapshot");
         link.send(&()).await?;
-        while let Some(part) = timeout(PART_TIME, link.receive::<Part>()).await?? {
+        while let Some(part) = link.receive::<Part>(PART_TIME).await? {
             // The next is read and sent while this one is written.
             link.send(&()).await?;
             let add = move || intake.add(&part).map(|()| intake);

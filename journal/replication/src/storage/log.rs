@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::ops::{Bound, RangeBounds};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 use journal::store::{Batch, Key, Options, Result};
@@ -33,6 +35,8 @@ pub struct Log {
     entries: Arc<Mutex<Entries>>,
     applied: watch::Receiver<u64>,
     committed: u64,
+    /// The store's, for those who must not wait for its lock.
+    room_bytes: Arc<AtomicU64>,
 }
 
 struct Entries {
@@ -64,6 +68,7 @@ impl Log {
             *bytes.entry(index).or_default() += store.value_bytes(key).max(ENTRY_BYTES_MIN);
             last = key;
         }
+        let room_bytes = Arc::new(AtomicU64::new(store.room()));
         let entries = Entries {
             vote: read(&mut store, VOTE, path)?,
             purged: read(&mut store, PURGED, path)?,
@@ -74,7 +79,7 @@ impl Log {
             recent: BTreeMap::new(),
             recent_bytes: 0,
         };
-        Ok(Self { entries: Arc::new(Mutex::new(entries)), applied, committed: 0 })
+        Ok(Self { entries: Arc::new(Mutex::new(entries)), applied, committed: 0, room_bytes })
     }
 
     /// Keeps openraft from leading again without an election. A log that has been through a power
@@ -102,7 +107,14 @@ impl Log {
     }
 
     pub fn with_store<T>(&self, action: impl FnOnce(&mut Store) -> T) -> T {
-        action(&mut lock(&self.entries).store)
+        let store = &mut lock(&self.entries).store;
+        let result = action(store);
+        self.room_bytes.store(store.room(), SeqCst);
+        result
+    }
+
+    pub fn room_bytes(&self) -> u64 {
+        self.room_bytes.load(SeqCst)
     }
 
     fn unapplied_bytes(&self, applied: u64) -> u64 {
@@ -247,6 +259,7 @@ impl RaftLogStorage<Types> for Log {
         let _ = applied.wait_for(|&index| self.unapplied_bytes(index) <= UNAPPLIED_BYTES_MAX).await;
         process::fault::point("replica.appending");
         lock(&self.entries).append(entries).map_err(for_raft)?;
+        self.with_store(|_| ());
         process::fault::point("replica.appended");
         callback.log_io_completed(Ok(()));
         Ok(())

@@ -24,9 +24,8 @@ use crate::raft::{Entry, LogId, SnapshotMeta, StorageError, StoredMembership, Ty
 
 pub(super) const APPLIED: Key = Key { kind: replica::FIRST_KIND, id: 0 };
 
-/// Room for what is gathered, for the writes on their way, and for a follower's late word that
-/// its disk is full.
-pub(super) const ROOM_BYTES: u64 = 8 << 20;
+/// Room for what is gathered, and for the writes on their way.
+const ROOM_BYTES: u64 = 8 << 20;
 /// Beyond this, applying waits for the disk.
 const GATHERED_BYTES_MAX: usize = 4 << 20;
 

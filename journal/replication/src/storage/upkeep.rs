@@ -4,10 +4,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use journal::store::Result;
+use nix::sys::statvfs::statvfs;
 
-use super::machine::ROOM_BYTES;
-use super::{Log, Machine, Store};
+use super::{Log, Machine, Store, of_step};
 
+/// It covers what arrives before the leader has heard that a disk is full.
+const DISK_MARGIN_BYTES: u64 = 32 << 20;
+/// With less room than this after its chores, a store cannot grow. A quota shows in no other way.
+const CRAMPED_BYTES: u64 = 1 << 20;
 const WRITE_BYTES: usize = 1 << 20;
 const WRITE_AFTER: Duration = Duration::from_millis(100);
 /// It also lets others have the stores' locks.
@@ -15,8 +19,8 @@ const BUSY_PAUSE: Duration = Duration::from_millis(1);
 const GATHERING_PAUSE: Duration = Duration::from_millis(10);
 const IDLE_PAUSE: Duration = Duration::from_millis(50);
 
-/// Returns only with an error. `tell_fullness` hears whether the disk is too full for more puts.
-pub fn run(machine: &Machine, log: &Log, tell_fullness: impl Fn(bool)) -> Result<()> {
+/// Returns only with an error. `tell_spare` hears how many MiB the disk has for new messages.
+pub fn run(machine: &Machine, log: &Log, tell_spare: impl Fn(u32)) -> Result<()> {
     let mut gathering_since = None;
     loop {
         let gathered = machine.gathered_bytes();
@@ -25,12 +29,9 @@ pub fn run(machine: &Machine, log: &Log, tell_fullness: impl Fn(bool)) -> Result
             machine.flush()?;
             gathering_since = None;
         }
-        let (is_busy, room_bytes) =
-            machine.as_it_is(|it| maintain(it).map(|more| (more, it.room())))?;
-        if !is_busy {
-            tell_fullness(room_bytes < ROOM_BYTES / 2);
-        }
-        thread::sleep(match (log.with_store(maintain)? | machine.learn()? | is_busy, gathered) {
+        let states = [machine.as_it_is(maintain)?, log.with_store(maintain)?];
+        tell_spare(if states.contains(&State::Cramped) { 0 } else { spare_mebibytes(machine)? });
+        thread::sleep(match (machine.learn()? || states.contains(&State::Busy), gathered) {
             (true, _) => BUSY_PAUSE,
             (false, Some(_)) => GATHERING_PAUSE,
             (false, None) => IDLE_PAUSE,
@@ -38,6 +39,26 @@ pub fn run(machine: &Machine, log: &Log, tell_fullness: impl Fn(bool)) -> Result
     }
 }
 
-fn maintain(store: &mut Store) -> Result<bool> {
-    if store.wants_maintenance() { store.maintain() } else { Ok(false) }
+#[derive(PartialEq)]
+enum State {
+    Busy,
+    Cramped,
+    InOrder,
+}
+
+fn maintain(store: &mut Store) -> Result<State> {
+    Ok(if store.wants_maintenance() && store.maintain()? {
+        State::Busy
+    } else if store.room() < CRAMPED_BYTES {
+        State::Cramped
+    } else {
+        State::InOrder
+    })
+}
+
+fn spare_mebibytes(machine: &Machine) -> Result<u32> {
+    let path = machine.folder().path();
+    let disk = statvfs(path).map_err(|error| of_step("measure", path)(error.into()))?;
+    let spare = (disk.blocks_available() * disk.fragment_size()).saturating_sub(DISK_MARGIN_BYTES);
+    Ok(u32::try_from(spare >> 20).unwrap_or(u32::MAX))
 }
