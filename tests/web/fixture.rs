@@ -1,10 +1,8 @@
 //! A queue manager with both of the web server's addresses, and two users.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Mutex;
 
 use checker::{Scratch, free_port, wait_until};
 
@@ -24,13 +22,6 @@ pub struct Site {
     pub manager: Scratch,
     pub web_port: u16,
     pub metrics_port: u16,
-}
-
-/// A port stays free until its queue manager starts, so none is handed out twice.
-fn own_port() -> u16 {
-    static TAKEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
-    let mut ports = std::iter::repeat_with(|| free_port().unwrap());
-    ports.find(|&port| TAKEN.lock().unwrap().insert(port)).unwrap()
 }
 
 impl Site {
@@ -53,7 +44,7 @@ impl Site {
         let executables = Path::new(env!("CARGO_BIN_EXE_amqweb")).parent().unwrap();
         let manager = Scratch::new(executables).unwrap();
         manager.create(&[]).unwrap();
-        let (web_port, metrics_port) = (own_port(), own_port());
+        let (web_port, metrics_port) = (free_port().unwrap(), free_port().unwrap());
         let site = Self { manager, web_port, metrics_port };
         site.configure(&[
             ("Address", &format!("127.0.0.1:{web_port}")),

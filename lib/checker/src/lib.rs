@@ -9,6 +9,7 @@ mod clients;
 mod group;
 mod history;
 mod listening;
+mod ports;
 mod proxy;
 mod report;
 mod scratch;
@@ -18,7 +19,7 @@ mod workload;
 
 pub use group::Group;
 pub use history::{History, Label, Outcome, Unit};
-pub use listening::free_port;
+pub use ports::free_port;
 pub use protocol::operator::{Role, Status};
 pub use proxy::{Mishap, Proxy, Way};
 pub use report::Report;
