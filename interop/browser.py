@@ -1,6 +1,7 @@
 """The console in the system's Chromium, with everything that the browser complains of."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,9 @@ from playwright.sync_api import Browser, ConsoleMessage, Locator, Page, expect, 
 from queue_manager import PATIENCE_SECONDS
 
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+# These answer 503 while the supervisor or the controller is slow, and the page asks again.
+POLLED = re.compile(r"/console/api/(overview|queues)\b")
 
 
 @contextmanager
@@ -42,7 +46,8 @@ class Console:
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
 
     def _note(self, message: ConsoleMessage) -> None:
-        if message.type in ("error", "warning"):
+        is_passing = "status of 503" in message.text and POLLED.search(message.location["url"])
+        if message.type in ("error", "warning") and not is_passing:
             self.complaints.append(message.text)
 
     def unexcused(self) -> list[str]:
@@ -57,13 +62,18 @@ class Console:
         return self.page
 
     def follow(self, link: str) -> None:
-        self.page.get_by_role("link", name=link, exact=True).click()
+        self._click(self.page.get_by_role("link", name=link, exact=True))
 
     def press(self, button: str) -> None:
-        self.page.get_by_role("button", name=button, exact=True).click()
+        self._click(self.page.get_by_role("button", name=button, exact=True))
 
     def press_in_dialog(self, button: str) -> None:
-        self.page.get_by_role("dialog").get_by_role("button", name=button, exact=True).click()
+        self._click(self.page.get_by_role("dialog").get_by_role("button", name=button, exact=True))
+
+    def _click(self, target: Locator) -> None:
+        """A chart that came to lie under the pointer would show the past instead of the present."""
+        target.click()
+        self.page.mouse.move(0, 0)
 
     def panel(self, title: str) -> Locator:
         return self.page.get_by_role("region", name=title, exact=True)

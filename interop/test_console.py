@@ -19,6 +19,7 @@ from queue_manager import (
     drain,
     finish,
     kill_primary,
+    polling,
     protected_status,
     put,
     run,
@@ -269,7 +270,8 @@ def test_a_replicated_status_and_a_lost_server_are_shown(console: Console) -> No
     page = console.log_in()
     expect(page.get_by_role("heading", level=1)).to_have_text("Protected")
     expect(console.panel("Replication")).to_have_count(0)
-    overview = page.evaluate("fetch('api/overview').then(reply => reply.json())")
+    fetch = "fetch('api/overview').then(reply => reply.ok ? reply.json() : null)"
+    overview = next(filter(None, (page.evaluate(fetch) for _ in polling("the overview"))))
     keys = ("name", "address", "role", "connected", "lag_entries")
     members = [
         ("a", "192.0.2.1:1415", "leader", None, None),

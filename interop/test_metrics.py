@@ -12,7 +12,7 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 
 def scrape_after_a_takeover(web: Web) -> str:
-    """Only then does every metric have a series."""
+    """Only then does every metric have a series, but for those of a replica."""
     put(["one", "two"])
     kill_primary()
     opener = build_opener(ProxyHandler({}))
@@ -32,6 +32,9 @@ def test_a_scrape_is_clean_and_has_what_the_rules_and_the_manual_name(web: Web) 
     def names(path: Path) -> set[str]:
         return {it.removesuffix("_bucket") for it in re.findall(r"pairmq_\w+", path.read_text())}
 
+    # A single queue manager declares the metrics of a replica, and has no series of them.
+    assert "\n# TYPE pairmq_replica_" in page
+    assert "\npairmq_replica_" not in page
     served = set(re.findall(r"^# TYPE (\w+)", page, re.MULTILINE))
     assert names(PACKAGING / "alerts.yml") <= served
     assert names(DOCS / "metrics.md") == served

@@ -71,6 +71,8 @@ def package(request: pytest.FixtureRequest) -> Iterator[Package]:
             run("dpkg-deb", "--extract", file, root)
             usr = root / "usr"
             prefix, pkgconfig = usr / "lib/pairmq", usr / "share/pkgconfig"
+        # Left to the kernel, writing all this back would stall a queue manager's syncs.
+        subprocess.run(["sync", "--file-system", built, root], check=True)
         unit = root / "lib/systemd/system/pairmq@.service"
         yield Package(request.param, prefix, usr / "bin", usr / "share", pkgconfig, unit, work)
 

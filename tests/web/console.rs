@@ -15,7 +15,7 @@ fn api(route: &str) -> String {
 }
 
 fn fetch(site: &Site, route: &str) -> Value {
-    site.admin("GET", &api(route)).send().expect(200).json()
+    site.admin("GET", &api(route)).send_until_served().expect(200).json()
 }
 
 fn column(list: &Value, name: &str) -> Vec<Value> {
@@ -88,7 +88,7 @@ fn a_user_sees_and_does_only_what_their_authority_allows() {
         assert!(refused.status == 403 || refused.text().contains("AMQ8135E"), "{route}");
     }
     assert_eq!(site.request("GET", &api("session")).send().json(), Value::Null);
-    let as_app = |route| site.app("GET", &api(route)).send().expect(200).json();
+    let as_app = |route| site.app("GET", &api(route)).send_until_served().expect(200).json();
     assert_eq!(as_app("session")["is_administrator"], false);
     assert_eq!(as_app("queues")["queues"], json!([]));
 
@@ -107,7 +107,7 @@ fn asking_twice_for_a_switchover_switches_once_and_is_logged() {
     let site = Site::start();
     let body = json!({"primary": site.manager.pid("amqzxma0", Role::Primary).unwrap()});
     for _ in 0..2 {
-        site.admin("POST", &api("switch")).json(body.clone()).send().expect(202);
+        site.admin("POST", &api("switch")).json(body.clone()).send_until_served().expect(202);
         let takeovers = wait_until("the takeover", || {
             let takeovers = &fetch(&site, "overview")["history"]["takeovers"];
             Some(column(takeovers, "is_switchover")).filter(|list| !list.is_empty())
@@ -218,7 +218,9 @@ fn a_download_holds_every_message_and_leaves_them_on_the_queue() {
     };
     mqsdb::Reader::open(&path).unwrap().read(note).unwrap();
     assert_eq!(found, Vec::from_iter((0..300).map(|number| number.to_string())));
-    assert_eq!(fetch(&site, "queues?name=Q")["queues"][0]["depth"], 300);
+    // The counts are left out when the controller is late.
+    let depth = || fetch(&site, "queues?name=Q")["queues"][0]["depth"].as_u64();
+    assert_eq!(wait_until("the depth", depth).unwrap(), 300);
 }
 
 #[test]

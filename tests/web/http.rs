@@ -1,12 +1,12 @@
 //! A blocking HTTP/1.1 client, which can also stop at any step.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{Ipv4Addr, Shutdown, TcpStream};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use checker::PATIENCE;
+use checker::{PATIENCE, wait_until};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
@@ -56,21 +56,28 @@ impl Request {
         self.try_send().unwrap_or_else(|error| panic!("{}: {error}", self.line))
     }
 
+    /// Sends it again while the answer is 503, as it is when a busy machine holds up the
+    /// supervisor or the controller.
+    pub fn send_until_served(&self) -> Reply {
+        wait_until(&self.line, || Some(self.send()).filter(|reply| reply.status != 503)).unwrap()
+    }
+
     pub fn try_send(&self) -> io::Result<Reply> {
         self.begin()?.reply()
     }
 
     /// Sends it on a new connection, and reads nothing yet.
     pub fn begin(&self) -> io::Result<Exchange> {
-        let mut exchange = Exchange(BufReader::new(self.connect()?));
+        let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port))?;
+        socket.set_read_timeout(Some(PATIENCE))?;
+        socket.set_nodelay(true)?;
+        let stream = BufReader::new(self.secure(socket.try_clone()?)?);
+        let mut exchange = Exchange { stream, socket };
         exchange.send(self)?;
         Ok(exchange)
     }
 
-    fn connect(&self) -> io::Result<Box<dyn Stream>> {
-        let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port))?;
-        socket.set_read_timeout(Some(PATIENCE))?;
-        socket.set_nodelay(true)?;
+    fn secure(&self, socket: TcpStream) -> io::Result<Box<dyn Stream>> {
         let Some(certificate) = &self.certificate else { return Ok(Box::new(socket)) };
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_file(certificate).map_err(io::Error::other)?).unwrap();
@@ -87,7 +94,17 @@ impl Request {
 }
 
 /// One connection. Dropping it hangs up.
-pub struct Exchange(BufReader<Box<dyn Stream>>);
+pub struct Exchange {
+    stream: BufReader<Box<dyn Stream>>,
+    socket: TcpStream,
+}
+
+impl Drop for Exchange {
+    /// Closing is not enough: a child that another test is starting may hold a copy of the socket.
+    fn drop(&mut self) {
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+}
 
 impl Exchange {
     pub fn send(&mut self, request: &Request) -> io::Result<()> {
@@ -97,8 +114,8 @@ impl Exchange {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.0.get_mut().write_all(bytes)?;
-        self.0.get_mut().flush()
+        self.stream.get_mut().write_all(bytes)?;
+        self.stream.get_mut().flush()
     }
 
     /// The reply without its body.
@@ -130,7 +147,7 @@ impl Exchange {
 
     fn line(&mut self) -> io::Result<String> {
         let mut line = String::new();
-        match self.0.read_line(&mut line)? {
+        match self.stream.read_line(&mut line)? {
             0 => Err(io::ErrorKind::UnexpectedEof.into()),
             _ => Ok(line.trim_end().to_owned()),
         }
@@ -138,7 +155,7 @@ impl Exchange {
 
     fn bytes(&mut self, count: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; count];
-        self.0.read_exact(&mut bytes).map(|()| bytes)
+        self.stream.read_exact(&mut bytes).map(|()| bytes)
     }
 }
 
