@@ -6,10 +6,7 @@ use std::thread;
 
 use checker::{Role, wait_until};
 
-use crate::fixture::{MESSAGE, Request, Site};
-
-/// More than a socket's buffers hold while its peer does not read.
-const LONG_BYTES: usize = 16 << 20;
+use crate::fixture::{LONG_BYTES, MESSAGE, Request, Site};
 
 fn put(site: &Site, text: &str) -> Request {
     let put = site.admin("POST", MESSAGE).header("ibm-mq-md-persistence", "persistent");
@@ -40,11 +37,7 @@ fn a_waiting_get_ends_when_its_caller_leaves() {
 
 #[test]
 fn a_get_is_backed_out_unless_all_its_reply_was_written() {
-    let site = Site::start();
-    site.mqsc(&format!("ALTER QMGR MAXMSGL({LONG_BYTES})"));
-    site.mqsc(&format!("DEFINE QLOCAL(Q) MAXMSGL({LONG_BYTES})"));
-    let long = site.admin("POST", MESSAGE).body("text/plain", vec![b'x'; LONG_BYTES]);
-    long.send().expect(201);
+    let site = Site::with_long_message();
     for is_server_killed in [false, true] {
         let mut exchange = waiting_get(&site).begin().unwrap();
         exchange.head().unwrap().expect(200);

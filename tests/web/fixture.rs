@@ -18,6 +18,9 @@ pub const CSRF: &str = "ibm-mq-rest-csrf-token";
 /// The messages of the queue Q, in version 3.
 pub const MESSAGE: &str = "/ibmmq/rest/v3/messaging/qmgr/QM1/queue/Q/message";
 
+/// More than a socket's buffers hold while its peer does not read.
+pub const LONG_BYTES: usize = 16 << 20;
+
 pub struct Site {
     pub manager: Scratch,
     pub web_port: u16,
@@ -37,6 +40,16 @@ impl Site {
     pub fn with_queue() -> Self {
         let site = Self::start();
         site.mqsc("DEFINE QLOCAL(Q)");
+        site
+    }
+
+    /// With a message of [`LONG_BYTES`] on the queue Q.
+    pub fn with_long_message() -> Self {
+        let site = Self::start();
+        site.mqsc(&format!("ALTER QMGR MAXMSGL({LONG_BYTES})"));
+        site.mqsc(&format!("DEFINE QLOCAL(Q) MAXMSGL({LONG_BYTES})"));
+        let long = site.admin("POST", MESSAGE).body("text/plain", vec![b'x'; LONG_BYTES]);
+        long.send().expect(201);
         site
     }
 

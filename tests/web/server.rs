@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use checker::{PATIENCE, Role, wait_until};
 
-use crate::fixture::{MESSAGE, Request, Site};
+use crate::fixture::{LONG_BYTES, MESSAGE, Request, Site};
 
 const LOGIN: &str = "/ibmmq/rest/v1/login";
 
@@ -90,6 +90,36 @@ fn what_is_too_large_is_refused_before_it_is_read() {
     // The server may close the connection while the head is still being sent.
     let long_head = site.admin("GET", LOGIN).header("Padding", &"x".repeat(70_000)).try_send();
     assert!(long_head.is_err() || long_head.unwrap().status == 431);
+}
+
+#[test]
+fn a_body_that_stalls_is_given_up_however_much_has_come() {
+    let site = Site::with_queue();
+    let put = site.admin("POST", MESSAGE).header("Content-Type", "text/plain");
+    let mut exchange = put.header("Content-Length", &LONG_BYTES.to_string()).begin().unwrap();
+    // At a second for each 64 KiB, this would earn twice the test's patience.
+    exchange.write(&vec![b'x'; LONG_BYTES / 2]).unwrap();
+    exchange.reply().unwrap().refusal(408, "MQWB0107E");
+}
+
+#[test]
+fn replies_that_nobody_reads_cannot_overfill_the_memory() {
+    const ROOM_BYTES: usize = 256 << 20;
+    let site = Site::with_long_message();
+    let browse = site.admin("GET", MESSAGE);
+    let unread = Vec::from_iter((0..ROOM_BYTES / LONG_BYTES).map(|_| {
+        let mut exchange = browse.begin().unwrap();
+        exchange.head().unwrap().expect(200);
+        exchange
+    }));
+    browse.send().refusal(503, "MQWB0000E");
+    site.admin("GET", "/console/api/message?queue=Q").send().refusal(503, "MQWB0000E");
+    site.admin("DELETE", MESSAGE).send().refusal(503, "MQWB0000E");
+    site.admin("GET", LOGIN).send().expect(200);
+
+    drop(unread);
+    let got = site.admin("DELETE", MESSAGE).send_until_served().expect(200);
+    assert_eq!(got.body.len(), LONG_BYTES);
 }
 
 #[test]

@@ -84,6 +84,7 @@ fn router(web: Web) -> Router {
     (rest::router().merge(console::router()))
         .fallback(async || ApiError::no_route())
         .method_not_allowed_fallback(async || ApiError::wrong_method())
+        .layer(axum::middleware::map_response(http::count_replies_to_get))
         .with_state(web)
 }
 

@@ -6,22 +6,20 @@ use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, header};
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout_at};
 
+use super::Room;
 use crate::ApiError;
 use crate::error::Kind;
 
 /// A body may take this long, and a second more for each [`BYTES_PER_SECOND`] that have come.
+/// It never has more than this left, so one that stalls soon gives its memory back.
 const BODY_TIME: Duration = Duration::from_secs(10);
 const BYTES_PER_SECOND: u32 = 64 * 1024;
 
-/// The bytes of all the bodies that are in memory.
-static ROOM: Semaphore = Semaphore::const_new(256 << 20);
-
 pub struct Received {
     data: Vec<u8>,
-    room: SemaphorePermit<'static>,
+    room: Room,
 }
 
 impl Received {
@@ -33,14 +31,10 @@ impl Received {
 
 pub async fn read_body(mut body: Body, bytes_max: usize) -> Result<Received, ApiError> {
     let too_large = || ApiError::new(Kind::TOO_LARGE, format!("The limit is {bytes_max} bytes"));
-    let take_room = |bytes| {
-        (ROOM.try_acquire_many(bytes))
-            .map_err(|_| ApiError::unavailable("Other requests' bodies fill the memory"))
-    };
     if body.size_hint().lower() > bytes_max as u64 {
         return Err(too_large());
     }
-    let mut received = Received { data: Vec::new(), room: take_room(0)? };
+    let mut received = Received { data: Vec::new(), room: Room::take(0)? };
     let mut deadline = Instant::now() + BODY_TIME;
     loop {
         let next = poll_fn(|context| Pin::new(&mut body).poll_frame(context));
@@ -52,9 +46,10 @@ pub async fn read_body(mut body: Body, bytes_max: usize) -> Result<Received, Api
             return Err(too_large());
         }
         let bytes = u32::try_from(data.len()).map_err(|_| too_large())?;
-        received.room.merge(take_room(bytes)?);
+        received.room.grow(data.len())?;
         received.data.extend_from_slice(&data);
-        deadline += Duration::from_secs(bytes.into()) / BYTES_PER_SECOND;
+        let earned = Duration::from_secs(bytes.into()) / BYTES_PER_SECOND;
+        deadline = (deadline + earned).min(Instant::now() + BODY_TIME);
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::json_command::JsonCommand;
 use super::{row, run};
+use crate::http::count_reply;
 use crate::rest::require_manager;
 use crate::{ApiError, Caller, Json, Path, Web};
 
@@ -57,7 +58,10 @@ pub async fn run_command(
             }
         }
     };
-    caller.run(move |it| Ok(Json(answer(&run(it, &command)?, form)).into_response())).await
+    let is_display = Outline::of(&command).is_some_and(|outline| outline.verb == "DISPLAY");
+    let reply = caller.run(move |it| Ok(Json(answer(&run(it, &command)?, form)).into_response()));
+    let reply = reply.await?;
+    if is_display { count_reply(reply).await } else { Ok(reply) }
 }
 
 fn answer(response: &mqsc::Response, form: Form) -> Value {

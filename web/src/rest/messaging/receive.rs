@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use axum::Extension;
+use axum::body::Bytes;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use client::{
@@ -18,7 +19,7 @@ use super::headers::{self, wrong_value};
 use super::ids::{self, Correlation};
 use crate::access::Lease;
 use crate::error::Kind;
-use crate::http::Peer;
+use crate::http::{Peer, Room, counted};
 use crate::rest::Version;
 use crate::{ApiError, Json, Query};
 
@@ -74,10 +75,21 @@ impl Selection {
         self.get(options).convert(Charset::UTF8.ccsid, Charset::UTF8.encoding)
     }
 
+    /// The length of the first message, without fetching it: an agent sends all of one whose
+    /// properties are to be taken out, so they are left in.
+    fn measure(&self, connection: &mut Connection, queue: Queue) -> Result<usize, ApiError> {
+        let options = GetOptions::BROWSE_FIRST
+            | GetOptions::PROPERTIES_FORCE_MQRFH2
+            | GetOptions::ACCEPT_TRUNCATED_MSG
+            | GetOptions::FAIL_IF_QUIESCING;
+        let get = Get::new(options).msg_id(self.msg_id).correl_id(self.correl_id).buffer_length(0);
+        Ok(unless_empty(connection.get(queue, &get))?.map_or(0, |message| message.data_length))
+    }
+
     fn with_queue<T>(
         &self,
         connection: &mut Connection,
-        work: impl FnOnce(&mut Connection, Queue) -> Result<T, client::Error>,
+        work: impl FnOnce(&mut Connection, Queue) -> Result<T, ApiError>,
     ) -> Result<T, ApiError> {
         let queue = connection.open_with(&self.open)?.queue;
         let result = work(connection, queue)?;
@@ -93,7 +105,7 @@ fn unless_empty(result: Result<Message, client::Error>) -> Result<Option<Message
     }
 }
 
-fn present(message: Message, version: Version) -> Result<(HeaderMap, Vec<u8>), ApiError> {
+fn present(message: Message, version: Version) -> Result<(HeaderMap, Bytes), ApiError> {
     let (id, format) = (ids::write(message.descriptor.msg_id, version), message.descriptor.format);
     if format.padded() != MessageDescriptor::FORMAT_STRING {
         let cause = format!("Message {id} has the format '{format}', and not MQSTR");
@@ -106,17 +118,21 @@ fn present(message: Message, version: Version) -> Result<(HeaderMap, Vec<u8>), A
     }
     let mut headers = headers::write(&message, version)?;
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain;charset=utf-8"));
-    Ok((headers, message.data))
+    Ok((headers, message.data.into()))
 }
 
 pub async fn browse(call: Call, Query(query): Query<Parameters>) -> Result<Response, ApiError> {
     let (selection, version) = (Selection::read(&call, &query, OpenOptions::BROWSE)?, call.version);
     let get = selection.get_text(GetOptions::BROWSE_FIRST);
     (call.caller.run(move |connection| {
-        match selection.with_queue(connection, |it, queue| unless_empty(it.get(queue, &get)))? {
-            Some(message) => present(message, version).map(IntoResponse::into_response),
-            None => Ok(StatusCode::NO_CONTENT.into_response()),
-        }
+        selection.with_queue(connection, |connection, queue| {
+            // Any number of callers can ask for one long message at once, so the room comes first.
+            let _room = Room::for_reply(selection.measure(connection, queue)?)?;
+            match unless_empty(connection.get(queue, &get))? {
+                Some(message) => present(message, version).map(IntoResponse::into_response),
+                None => Ok(StatusCode::NO_CONTENT.into_response()),
+            }
+        })
     }))
     .await
 }
@@ -133,7 +149,7 @@ pub async fn list(call: Call, Query(query): Query<Parameters>) -> Result<Json<Va
         for _ in 0..limit {
             match unless_empty(connection.get(queue, &get.buffer_length(0))) {
                 Ok(Some(message)) => entries.push(entry(&message, version)),
-                Err(error) if error.reason() != Reason::GET_INHIBITED => return Err(error),
+                Err(error) if error.reason() != Reason::GET_INHIBITED => return Err(error.into()),
                 _ => break,
             }
         }
@@ -164,7 +180,11 @@ pub async fn take(
     let (sender, receiver) = oneshot::channel();
     tokio::task::spawn_blocking(move || {
         let got = wait_for(&mut lease, &selection, wait, || !sender.is_closed());
-        match got.and_then(|got| got.map(|message| present(message, version)).transpose()) {
+        let reply = |message| {
+            let (headers, data) = present(message, version)?;
+            Ok((headers, counted(data)?))
+        };
+        match got.and_then(|got| got.map(reply).transpose()) {
             Ok(Some(reply)) => {
                 if let Err(Ok(Some((_, lease)))) = sender.send(Ok(Some((reply, lease)))) {
                     lease.end(true);
@@ -179,7 +199,7 @@ pub async fn take(
     let Some(((headers, data), lease)) = receiver.await.map_err(ApiError::internal)?? else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
-    let body = peer.track(data.into(), move |was_written| settle(lease, was_written, &call.name));
+    let body = peer.track(data, move |was_written| settle(lease, was_written, &call.name));
     Ok((headers, body).into_response())
 }
 
