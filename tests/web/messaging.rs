@@ -200,6 +200,19 @@ fn bad_requests_are_refused_and_change_nothing() {
 }
 
 #[test]
+fn a_model_queue_is_refused_and_makes_no_queue() {
+    let site = Site::start();
+    site.mqsc("DEFINE QMODEL(Q) DEFTYPE(PERMDYN)");
+    let before = site.mqsc("DISPLAY QUEUE(*)");
+    for (method, resource) in [("GET", "message"), ("DELETE", "message"), ("GET", "messagelist")] {
+        let reply = site.admin(method, &path(3, &format!("queue/Q/{resource}"))).send();
+        assert_eq!(reply.refusal(400, "MQWB0107E"), 2011);
+    }
+    assert_eq!(post(&site, 3, "one").send().refusal(400, "MQWB0107E"), 2057);
+    assert_eq!(site.mqsc("DISPLAY QUEUE(*)"), before);
+}
+
+#[test]
 fn a_publication_reaches_its_subscriber() {
     let site = Site::start();
     site.mqsc("DEFINE QLOCAL('A/B')");

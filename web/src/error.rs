@@ -86,6 +86,7 @@ const REASONS: &[(Kind, &[i32])] = &[
         Kind::BAD_REQUEST,
         &[
             mq::MQRC_DATA_LENGTH_ERROR,
+            mq::MQRC_DYNAMIC_Q_NAME_ERROR,
             mq::MQRC_MSG_TOO_BIG_FOR_Q,
             mq::MQRC_MSG_TOO_BIG_FOR_Q_MGR,
             mq::MQRC_OPTION_NOT_VALID_FOR_TYPE,

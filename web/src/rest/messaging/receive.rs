@@ -60,7 +60,8 @@ impl Selection {
         let options = access | OpenOptions::NO_READ_AHEAD | OpenOptions::FAIL_IF_QUIESCING;
         let selector = correlation.and_then(|it| it.selector()).unwrap_or_default();
         Ok(Self {
-            open: Open::new(&call.name, options).selector(&selector),
+            // With a dynamic name, opening a model queue would make a queue.
+            open: Open::new(&call.name, options).dynamic_name("").selector(&selector),
             msg_id: msg_id.unwrap_or_default(),
             correl_id: correl_id.unwrap_or_default(),
         })
