@@ -120,6 +120,22 @@ fn guessing_is_cut_off_but_repeating_an_old_password_is_not() {
 }
 
 #[test]
+fn a_wrong_password_is_checked_once_until_its_user_changes() {
+    let site = Site::start();
+    let guess = |user| site.request("GET", LOGIN).user(user, "next").send();
+    for user in [APP, "newcomer"] {
+        (0..5).for_each(|_| _ = guess(user).refusal(401, "MQWB0105E"));
+        site.set_user(user, "next", &[]);
+        guess(user).expect(200);
+    }
+    // Each hash of a wrong password is a line, and this one's comes last.
+    guess("last").expect(401);
+    let is_logged = || Some(site.manager.log()).filter(|log| log.contains("user \"last\""));
+    let log = wait_until("the refusal's line", is_logged).unwrap();
+    assert_eq!(log.matches("refused user").count(), 3, "{log}");
+}
+
+#[test]
 fn only_a_caller_that_is_no_script_is_challenged() {
     let site = Site::start();
     let challenge = |name, value| {

@@ -33,7 +33,7 @@ struct Web(Arc<Shared>);
 struct Shared {
     folder: Folder,
     observer: Observer,
-    logins: Logins,
+    logins: Arc<Logins>,
     pool: Arc<Pool>,
 }
 
@@ -46,7 +46,7 @@ impl Web {
         &self.0.observer
     }
 
-    fn logins(&self) -> &Logins {
+    fn logins(&self) -> &Arc<Logins> {
         &self.0.logins
     }
 }
@@ -64,7 +64,7 @@ async fn serve(site: Site) -> io::Result<()> {
     let Site { folder, settings, web: web_door, metrics: metrics_door, line } = site;
     let web = Web(Arc::new(Shared {
         observer: Observer::start(folder.clone(), line)?,
-        logins: Logins::new(folder.clone())?,
+        logins: Logins::new(folder.clone())?.into(),
         pool: Pool::start(folder.clone())?,
         folder,
     }));

@@ -1,10 +1,13 @@
 //! The limit on wrong passwords.
 //!
-//! Only different passwords count, so a program that repeats an old one locks nobody out.
+//! Only different passwords count, so a program that repeats an old one locks nobody out. A
+//! password that has proved wrong is remembered, so repeating it costs no hash either.
 
 use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
+
+use users::Account;
 
 const REMEMBERED: Duration = Duration::from_secs(60);
 /// From one address.
@@ -20,30 +23,59 @@ pub struct Guess {
     pub digest: Vec<u8>,
 }
 
+struct Entry {
+    made: Instant,
+    guess: Guess,
+    verdict: Verdict,
+}
+
+enum Verdict {
+    Unchecked,
+    /// For the user as they were then, or for there being no such user.
+    WrongFor(Option<Account>),
+}
+
 /// Those that are wrong or not yet checked, oldest first.
 #[derive(Default)]
-pub struct Guesses(VecDeque<(Instant, Guess)>);
+pub struct Guesses(VecDeque<Entry>);
 
 impl Guesses {
     /// Counts the guess, unless its address has made too many.
     pub fn admit(&mut self, guess: &Guess, now: Instant) -> bool {
-        let stale = self.0.iter().take_while(|(at, _)| now >= *at + REMEMBERED).count();
+        let stale = self.0.iter().take_while(|it| now >= it.made + REMEMBERED).count();
         self.0.drain(..stale.max(usize::from(self.0.len() >= GUESSES_MAX)));
-        let near = self.0.iter().map(|(_, it)| it).filter(|it| it.address == guess.address);
+        let near = self.0.iter().map(|it| &it.guess).filter(|it| it.address == guess.address);
         if near.clone().any(|earlier| earlier == guess) {
             return true;
         }
         let has_room = near.clone().count() < PER_ADDRESS_MAX
             && near.filter(|earlier| earlier.user == guess.user).count() < PER_USER_MAX;
         if has_room {
-            self.0.push_back((now, guess.clone()));
+            self.0.push_back(Entry {
+                made: now,
+                guess: guess.clone(),
+                verdict: Verdict::Unchecked,
+            });
         }
         has_room
     }
 
+    pub fn refute(&mut self, guess: &Guess, account: Option<Account>) {
+        if let Some(entry) = self.0.iter_mut().find(|it| it.guess == *guess) {
+            entry.verdict = Verdict::WrongFor(account);
+        }
+    }
+
+    pub fn is_refuted(&self, guess: &Guess, present: Option<&Account>) -> bool {
+        self.0.iter().any(|it| {
+            it.guess == *guess
+                && matches!(&it.verdict, Verdict::WrongFor(then) if then.as_ref() == present)
+        })
+    }
+
     /// It was right.
     pub fn forget(&mut self, guess: &Guess) {
-        self.0.retain(|(_, other)| other != guess);
+        self.0.retain(|it| it.guess != *guess);
     }
 }
 

@@ -51,12 +51,11 @@ impl Logins {
     }
 
     pub async fn check(
-        &self,
+        self: &Arc<Self>,
         address: IpAddr,
         user: &str,
         password: &[u8],
     ) -> Result<Account, ApiError> {
-        let wrong = || ApiError::new(Kind::WRONG_LOGIN, "The user or the password is wrong");
         if user.len() > users::NAME_BYTES_MAX || password.len() > users::PASSWORD_BYTES_MAX {
             return Err(wrong());
         }
@@ -66,41 +65,56 @@ impl Logins {
         if !lock(&self.guesses).admit(&guess, Instant::now()) {
             return Err(ApiError::new(Kind::TOO_MANY_GUESSES, "The password was not looked at"));
         }
-        let account = match self.recall(&guess)? {
-            Some(account) => Some(account),
-            None => self.hash(&guess, password).await?,
-        };
-        let Some(account) = account else {
-            self.complain(&format!(
-                "refused user {user:?} at {address}: the password is wrong or the user unknown \
-                 ('pairmq user add' sets one)"
-            ));
-            return Err(wrong());
-        };
-        lock(&self.guesses).forget(&guess);
-        Ok(account)
-    }
-
-    fn recall(&self, guess: &Guess) -> Result<Option<Account>, ApiError> {
-        let (present, proven) = (self.find(&guess.user)?, lock(&self.proven));
-        let Some((account, digest)) = proven.get(&guess.user) else { return Ok(None) };
-        Ok(present.filter(|present| present == account && *digest == guess.digest))
-    }
-
-    async fn hash(&self, guess: &Guess, password: &[u8]) -> Result<Option<Account>, ApiError> {
-        let turn = self.hashing.clone().lock_owned().await;
-        if let Some(account) = self.recall(guess)? {
-            return Ok(Some(account));
+        if let Some(account) = self.recall(&guess)? {
+            return Ok(account);
         }
-        let before = self.find(&guess.user)?;
-        let (folder, user, password) = (self.folder.clone(), guess.user.clone(), password.to_vec());
-        let verify = move || (users::verify(&folder, &user, &password), turn);
-        let (credentials, _turn) = tokio::task::spawn_blocking(verify).await?;
+        let turn = self.hashing.clone().lock_owned().await;
+        // The thread notes the verdict itself, since the caller may hang up meanwhile.
+        let (logins, password) = (self.clone(), password.to_vec());
+        tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            logins.recall(&guess)?.map_or_else(|| logins.hash(&guess, &password), Ok)
+        })
+        .await?
+    }
+
+    /// The verdict of an earlier hash, if the user has not changed since. None if there is none.
+    fn recall(&self, guess: &Guess) -> Result<Option<Account>, ApiError> {
+        let present = self.find(&guess.user)?;
+        let is_proven = (lock(&self.proven).get(&guess.user))
+            .is_some_and(|(it, digest)| Some(it) == present.as_ref() && *digest == guess.digest);
+        let mut guesses = lock(&self.guesses);
+        if is_proven {
+            guesses.forget(guess);
+            Ok(present)
+        } else if guesses.is_refuted(guess, present.as_ref()) {
+            Err(wrong())
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn hash(&self, guess: &Guess, password: &[u8]) -> Result<Account, ApiError> {
+        let Guess { address, user, digest } = guess;
+        let before = self.find(user)?;
+        let credentials = users::verify(&self.folder, user, password);
         let is_right = matches!(credentials, Credentials::Verified { .. });
-        let is_unchanged = before == self.find(&guess.user)?;
-        Ok(before.filter(|_| is_right && is_unchanged).inspect(|account| {
-            lock(&self.proven).insert(guess.user.clone(), (account.clone(), guess.digest.clone()));
-        }))
+        let is_unchanged = before == self.find(user)?;
+        match before {
+            Some(account) if is_right && is_unchanged => {
+                lock(&self.proven).insert(user.clone(), (account.clone(), digest.clone()));
+                lock(&self.guesses).forget(guess);
+                Ok(account)
+            }
+            _ => {
+                lock(&self.guesses).refute(guess, before);
+                self.complain(&format!(
+                    "refused user {user:?} at {address}: the password is wrong or the user unknown \
+                     ('pairmq user add' sets one)"
+                ));
+                Err(wrong())
+            }
+        }
     }
 
     /// Returns the new session's token.
@@ -139,4 +153,8 @@ impl Logins {
             tracing::warn!("{line}");
         }
     }
+}
+
+fn wrong() -> ApiError {
+    ApiError::new(Kind::WRONG_LOGIN, "The user or the password is wrong")
 }
