@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::time::Instant;
 
 use mqi::Text;
+use nix::unistd::geteuid;
 use protocol::controller::{Application, Claim, Newcomer, ToController};
 use protocol::home::Folder;
 use protocol::ids::{ConnectionId, LinkId, SyncId};
@@ -27,6 +28,13 @@ pub enum Peer {
         heartbeat_s: u32,
         message_bytes: u32,
     },
+}
+
+impl Peer {
+    /// A dead worker's pid can pass to another user's process before the board is told.
+    fn is_own_worker(&self) -> bool {
+        matches!(*self, Self::Local { uid, is_worker: true, .. } if uid == geteuid().as_raw())
+    }
 }
 
 /// A TCP caller's place among those that the listener has passed on, until it is admitted.
@@ -94,11 +102,12 @@ impl Attaching {
     }
 
     fn newcomer(&self, folder: &Folder) -> Newcomer {
+        let is_worker = self.peer.is_own_worker();
         let (applicant, pid, is_worker) = match self.peer {
-            Peer::Local { pid, is_worker, .. } if self.password == users::VOUCHER => {
+            Peer::Local { pid, .. } if self.password == users::VOUCHER => {
                 (self.vouched_for(folder, is_worker), pid, false)
             }
-            Peer::Local { pid, uid, is_worker, .. } => {
+            Peer::Local { pid, uid, .. } => {
                 (self.applicant(folder, users::local_origin(uid)), pid, is_worker)
             }
             Peer::Remote { ref remote, .. } => {
@@ -172,5 +181,19 @@ impl fmt::Display for Peer {
                 write!(formatter, "{} on channel {}", remote.address, remote.channel)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workers_pid_counts_only_with_the_owners_uid() {
+        let (connection, owner) = (ConnectionId::default(), geteuid().as_raw());
+        let peer = |uid, is_worker| Peer::Local { connection, pid: 1, uid, is_worker };
+        assert!(peer(owner, true).is_own_worker());
+        assert!(!peer(owner, false).is_own_worker());
+        assert!(!peer(owner ^ 1, true).is_own_worker());
     }
 }
