@@ -24,6 +24,9 @@ use crate::state::{Change, Phase};
 /// Far longer than a request can lie in the ring of an agent that is not killed for hanging.
 pub(super) const CLOSED_REMEMBERED: Duration = Duration::from_secs(60);
 
+/// Longer than a write takes, and short, since it needs no password to cause one.
+const UNKNOWN_REMEMBERED: Duration = Duration::from_secs(10);
+
 /// None may be forgotten early, so past this many no new TCP client is admitted.
 const TOMBSTONES_MAX: usize = 1_000_000;
 
@@ -49,10 +52,28 @@ impl Turn<'_> {
             }
         } else if let Some(newcomer) = newcomer {
             self.connect(agent, link, *newcomer, claim).unwrap_or_else(|it| self.turn_away(it))
-        } else {
+        } else if unanswered == SyncId::default() {
             Attachment::Gone
+        } else {
+            self.confirm_unknown(link.connection);
+            Attachment::NotYet
         };
         self.say(agent, FromController::Attached { link, result });
+    }
+
+    /// The connection may be that of a newer leader, which has carried its request out. A write
+    /// that syncs from now on shows that there is none, and the tombstone then answers.
+    fn confirm_unknown(&mut self, id: ConnectionId) {
+        if self.state.tombstones.entries.len() < TOMBSTONES_MAX {
+            let tombstone = Tombstone {
+                expires_us: self.now.after(UNKNOWN_REMEMBERED),
+                outcome: None,
+                awaited_write: Some(self.write(Vec::new(), None)),
+                may_be_asked: true,
+                proof: None,
+            };
+            self.record(Change::Tombstone(id, Some(tombstone)));
+        }
     }
 
     fn connect(
@@ -191,8 +212,9 @@ impl Turn<'_> {
         sync: SyncId,
     ) -> Attachment {
         match &tombstone.outcome {
-            None => match tombstone.putting_back {
-                // Once told, the client never asks again, so a power cut would lose the message.
+            None => match tombstone.awaited_write {
+                // Once told, the client never asks again, so a power cut would lose a message
+                // that is being put back.
                 Some(job) if job > self.state.synced => Attachment::NotYet,
                 Some(_) => Attachment::Gone,
                 None if tombstone.may_be_asked => Attachment::Gone,
@@ -203,8 +225,8 @@ impl Turn<'_> {
             Some((_, Outcome::Put(receipt))) => Attachment::Outcome(Reply::Put(*receipt)),
             Some((_, Outcome::Took(sequence, message))) => {
                 self.unhurried.push(Operation::Delete(Key::outcome(id)));
-                let putting_back = Some(self.put_back(*sequence, message));
-                let tombstone = Tombstone { outcome: None, putting_back, ..*tombstone };
+                let awaited_write = Some(self.put_back(*sequence, message));
+                let tombstone = Tombstone { outcome: None, awaited_write, ..*tombstone };
                 self.record(Change::Tombstone(id, Some(tombstone)));
                 Attachment::NotYet
             }
@@ -286,7 +308,7 @@ impl Turn<'_> {
         let tombstone = Tombstone {
             expires_us,
             outcome: None,
-            putting_back: None,
+            awaited_write: None,
             may_be_asked: false,
             proof: None,
         };

@@ -101,7 +101,7 @@ impl Turn<'_> {
                 let tombstone = Tombstone {
                     expires_us: self.now.after(OUTCOME_KEPT),
                     outcome,
-                    putting_back: None,
+                    awaited_write: None,
                     may_be_asked: true,
                     proof: None,
                 };

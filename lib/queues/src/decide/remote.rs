@@ -50,7 +50,7 @@ impl Turn<'_> {
         let tombstone = Tombstone {
             expires_us: self.now.after(kept),
             outcome: outcome.map(|outcome| (connection.sync, outcome)),
-            putting_back: None,
+            awaited_write: None,
             may_be_asked: true,
             proof: Some(connection.proof),
         };

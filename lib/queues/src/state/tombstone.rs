@@ -16,8 +16,9 @@ pub struct Tombstone {
     /// The last durable request of a connection to an earlier incarnation, or the last request of
     /// a TCP client that did not come back in time.
     pub outcome: Option<(SyncId, Outcome)>,
-    /// The write that puts back the message of its unanswered get.
-    pub putting_back: Option<JobNumber>,
+    /// Nobody is answered before this write is synced. It puts back the message of an unanswered
+    /// get, or shows that no newer leader knows the connection.
+    pub awaited_write: Option<JobNumber>,
     /// Its TCP client did not end it, and may come to ask what became of it.
     pub may_be_asked: bool,
     /// What an asker must present. It is never stored, since it is a quick digest of a password.

@@ -48,8 +48,7 @@ impl Turn<'_> {
             ledger.position.era = self.next_number();
         }
         // A first mark of its own tells this ledger from one that is made in its place.
-        let is_new = ledger.position.durable.id == 0;
-        if is_new {
+        if ledger.position.durable.id == 0 {
             ledger.position.durable.id = self.next_number();
         }
         let accepted = Reply::Channel(Box::new(Answer::Accepted(terms, ledger.position)));
@@ -59,7 +58,8 @@ impl Turn<'_> {
         self.update_connection(caller, Connection { identity, ..connection });
         let run = Run::new(Stage::Running(caller.slot), self.now.unix_ms);
         self.set_run(end, Run { partner: Some(partner), ..run });
-        self.answer_when_durable(caller, is_new.then_some(saved), accepted);
+        // A replica that has been replaced has an old position, and can sync nothing.
+        self.answer_when_durable(caller, [saved], accepted);
         Ok(())
     }
 
