@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use ccdt::Address;
 use mqi::Reason;
-use net::Wire;
+use net::{PREFERENCE, Race, Wire};
 use protocol::channel::{Answer, Partner, Request, Terms};
 use protocol::home::Folder;
 use protocol::link::Purpose;
@@ -19,13 +19,24 @@ use super::session::{Session, unexpected};
 const DIALS_MAX: u32 = 3;
 const REDIAL_PAUSE: Duration = Duration::from_millis(10);
 
-pub fn dial(folder: &Folder, terms: &Terms, address: &Address) -> Outcome<Wire> {
+/// Each address's wire or failure, as it comes. A silent address holds up none of the others.
+pub fn dial_each(
+    folder: &Folder,
+    terms: &Terms,
+    addresses: Vec<Address>,
+) -> Race<Address, Outcome<Wire>> {
     let tls = terms.tls.clone();
     let tls = tls.map(|tls| TlsTerms { repository: folder.key_repository(&tls.repository), ..tls });
     let greeting = Greeting::new(Purpose::CHANNEL, terms.channel.field(), tls.is_some());
+    Race::new(addresses, PREFERENCE, Instant::now(), move |address| {
+        dial(address, greeting, tls.as_ref())
+    })
+}
+
+fn dial(address: &Address, greeting: Greeting, tls: Option<&TlsTerms>) -> Outcome<Wire> {
     let deadline = Instant::now() + ADMISSION_TIME;
     for _ in 0..DIALS_MAX {
-        match Wire::dial(&address.host, address.port, greeting, tls.as_ref(), deadline) {
+        match Wire::dial(&address.host, address.port, greeting, tls, deadline) {
             Ok(Some(wire)) => return Ok(wire),
             Ok(None) => thread::sleep(REDIAL_PAUSE),
             Err(failure) => {

@@ -13,7 +13,7 @@ use super::Runner;
 use super::fault::{self, Fault, Outcome};
 use super::frame::{Commit, Frame, Malformed, Parcel};
 use super::gather::Source;
-use super::handshake::{dial, greet};
+use super::handshake::{dial_each, greet};
 use super::session::{Session, unexpected};
 
 /// It waits this long in a get, and from then on by a signal, so as to hear its partner too.
@@ -39,10 +39,14 @@ fn reach_and_send(
     let invalid = |cause: &str| Fault::failed(format!("AMQ9203E: CONNAME is not valid: {cause}."));
     let addresses = Address::list(&terms.connection_names).map_err(|cause| invalid(&cause))?;
     let mut failure = invalid("it is blank");
-    for address in &addresses {
-        let greeted = dial(&runner.folder, terms, address).and_then(|wire| {
+    let mut race = dial_each(&runner.folder, terms, addresses);
+    while let Some((address, dialled)) = race.next() {
+        if dialled.is_err() {
+            race.again(address.clone());
+        }
+        let greeted = dialled.and_then(|wire| {
             let mut session = Session::new(manager, terms.clone(), wire, bell);
-            greet(&mut session, address).map(|agreed| (session, agreed))
+            greet(&mut session, &address).map(|agreed| (session, agreed))
         });
         match (greeted, source) {
             (Err(stop @ Fault(Ending::Stopped(_))), _) => return Err(stop),

@@ -230,14 +230,15 @@ impl Connect {
         let (lookout, delays) =
             Lookout::new().map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
         let settings = finder.settings().clone();
-        let members = Members {
+        let members = Arc::new(Members {
             finder,
             attach,
             credentials,
             key_repository: self.key_repository.clone().unwrap_or(settings.key_repository),
             certificate_label: self.certificate_label.clone().unwrap_or(settings.certificate_label),
             lookout: Arc::clone(&lookout),
-        };
+            last_answered: Default::default(),
+        });
         let reconnect = |channel: &Channel| {
             self.reconnect.given(settings.default_reconnect.unwrap_or(channel.default_reconnect))
         };

@@ -7,8 +7,6 @@ use std::sync::{Mutex, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use nix::sys::signal::{SigSet, SigmaskHow};
-
 use crate::conversation::Conversation;
 use crate::{Error, Reason};
 
@@ -54,16 +52,10 @@ fn keep(conversation: &Weak<Mutex<Conversation>>) {
     }
 }
 
-/// The thread inherits a full mask, so the application's signals never land on it.
 pub fn spawn_without_signals(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> Result<Thread, Error> {
-    let problem = |error: std::io::Error| Error::because(Reason::RESOURCE_PROBLEM, error);
-    let mask = SigSet::all()
-        .thread_swap_mask(SigmaskHow::SIG_SETMASK)
-        .map_err(|error| problem(error.into()))?;
-    let started = thread::Builder::new().name(name.to_owned()).spawn(work);
-    mask.thread_set_mask().map_err(|error| problem(error.into()))?;
-    Ok(started.map_err(problem)?.thread().clone())
+    net::spawn_without_signals(name, work)
+        .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))
 }

@@ -48,8 +48,13 @@ pub trait Dial: Send {
     /// None over TCP.
     fn lifeline(&self) -> Option<BorrowedFd<'_>>;
 
-    /// The last link led to another queue manager.
-    fn pass_over(&mut self) {}
+    /// The last link was refused. True if that does not settle it, and the next leads elsewhere.
+    fn pass_over(&mut self, _refusal: Reason) -> bool {
+        false
+    }
+
+    /// The last link has led to the connection's queue manager.
+    fn answered(&mut self) {}
 
     /// Passes on what a lifeline would have brought.
     fn notify(&self, _notification: Notification) {}

@@ -5,8 +5,10 @@
 
 mod ciphers;
 mod opening;
+mod race;
 mod repository;
 mod socket;
+mod threads;
 mod tls;
 mod trust;
 mod wire;
@@ -15,7 +17,9 @@ use std::fmt;
 
 use mqi::Reason;
 pub use opening::{check_security, refuse};
+pub use race::{PREFERENCE, Race, redial_pause};
 pub use repository::read_identity;
+pub use threads::spawn_without_signals;
 pub use wire::Wire;
 
 /// Why a connection did not begin.

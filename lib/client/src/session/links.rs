@@ -68,12 +68,25 @@ impl Session {
         }
     }
 
+    fn link(&mut self) -> Result<(), Failure> {
+        while self.stream.is_none() {
+            let linked = self.dial_and_attach();
+            let dialler = self.dialler.as_mut().ok_or(Failure::Gone)?;
+            match linked {
+                Err(Failure::Link | Failure::Unreachable(_)) => return linked,
+                Err(Failure::Refused(error)) if dialler.pass_over(error.reason()) => self.cut(),
+                answer => {
+                    dialler.answered();
+                    return answer;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// On a local link, requests follow the attach at once, which saves a round trip. Over TCP
     /// they wait, since a socket that is closed with input unread may lose its last output.
-    fn link(&mut self) -> Result<(), Failure> {
-        if self.stream.is_some() {
-            return Ok(());
-        }
+    fn dial_and_attach(&mut self) -> Result<(), Failure> {
         let dialler = self.dialler.as_mut().ok_or(Failure::Gone)?;
         let stream = self.stream.insert(dialler.dial(self.attach.may_create != 0)?);
         self.attach.link_number += 1;
@@ -122,11 +135,7 @@ impl Session {
             Kind::GONE => return Err(Failure::Gone),
             Kind::REFUSED => {
                 let reason: Reason = self.read_payload(header)?.fixed;
-                if reason != Reason::RECONNECT_QMID_MISMATCH || !self.is_over_tcp {
-                    return Err(Failure::Refused(reason.into()));
-                }
-                self.dialler.iter_mut().for_each(|dialler| dialler.pass_over());
-                return Err(Failure::Unreachable(reason.into()));
+                return Err(Failure::Refused(reason.into()));
             }
             _ => return Err(unintelligible()),
         }

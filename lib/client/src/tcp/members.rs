@@ -1,9 +1,10 @@
 //! The queue managers that a name may lead to, and making a connection to one of them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use ccdt::{Channel, Finder};
-use protocol::ids::SyncId;
+use ccdt::{Address, Channel, Finder};
+use net::{PREFERENCE, Race, Wire};
 use protocol::link::{Attach, Purpose};
 use protocol::network::{Greeting, TlsTerms};
 
@@ -21,28 +22,49 @@ pub struct Members {
     pub key_repository: String,
     pub certificate_label: String,
     pub lookout: Arc<Lookout>,
+    /// Where the next search begins.
+    pub last_answered: Mutex<Option<Member>>,
 }
 
-/// One address of a channel, by its place in the channel's list.
-pub type Member<'a> = (&'a Channel, usize);
+/// One address of a channel.
+#[derive(Clone, PartialEq)]
+pub struct Member {
+    pub channel: Arc<Channel>,
+    pub address: Address,
+}
 
-pub fn each_address(channels: &[Channel]) -> impl Iterator<Item = Member<'_>> {
-    channels
-        .iter()
-        .flat_map(|channel| (0..channel.addresses.len()).map(move |index| (channel, index)))
+/// None if the other end hung up with no verdict.
+pub type Dialled = Result<Option<Wire>, Error>;
+
+pub fn each_address(channels: impl IntoIterator<Item = Channel>) -> Vec<Member> {
+    let members = channels.into_iter().map(Arc::new).flat_map(|channel| {
+        let addresses = channel.addresses.clone().into_iter();
+        addresses.map(move |address| Member { channel: Arc::clone(&channel), address })
+    });
+    members.collect()
 }
 
 impl Members {
     /// The first that answers. `reconnects` says whether a channel makes the connection reconnectable.
     pub fn connect_to_any(
-        &self,
+        self: &Arc<Self>,
         reconnects: impl Fn(&Channel) -> bool,
     ) -> Result<(Session, Channel), Error> {
         let mut failure = Error::because(Reason::HOST_NOT_AVAILABLE, "no channel has an address");
-        for member @ (channel, _) in each_address(&self.finder.candidates()?) {
+        let channels = self.finder.candidates()?;
+        let attach = |channel: &Channel| {
             let flags = if reconnects(channel) { Attach::RECONNECTS } else { 0 };
-            match self.connect(member, Attach { flags, ..self.attach }) {
-                Ok(session) => return Ok((session, channel.clone())),
+            Attach { flags, ..self.attach }
+        };
+        let members = each_address(channels.clone());
+        for (member, connected) in self.connect_to_each(members, Instant::now(), attach) {
+            match connected {
+                Ok(session) => {
+                    // Each has failed, or is silent.
+                    let overtaken = channels.iter().take_while(|&it| *it != *member.channel);
+                    overtaken.for_each(|channel| self.finder.note_failure(channel));
+                    return Ok((session, Channel::clone(&member.channel)));
+                }
                 // That one member is down says less than another's refusal.
                 Err(error)
                     if error.reason() == Reason::HOST_NOT_AVAILABLE
@@ -53,18 +75,52 @@ impl Members {
         Err(failure)
     }
 
-    /// A connection that takes another's place, and numbers its requests on from that one's.
-    pub fn connect_again(
-        &self,
-        member: Member,
-        numbered_after: SyncId,
-        queue_manager_id: Text<48>,
-    ) -> Result<Session, Error> {
-        let flags = Attach::RECONNECTS;
-        self.connect(member, Attach { flags, numbered_after, queue_manager_id, ..self.attach })
+    /// Connects to one after another as they answer, for as long as the caller asks for more.
+    pub fn connect_to_each<F: Fn(&Channel) -> Attach>(
+        self: &Arc<Self>,
+        members: Vec<Member>,
+        outage_began: Instant,
+        attach: F,
+    ) -> impl Iterator<Item = (Member, Result<Session, Error>)> + use<F> {
+        let (this, timeout) = (Arc::clone(self), self.finder.settings().connect_timeout);
+        let dialler = Arc::clone(self);
+        let dial = move |member: &Member| dialler.dial(member, timeout);
+        let mut race = Race::new(members, PREFERENCE, outage_began, dial);
+        std::iter::from_fn(move || {
+            let (member, dialled) = race.next()?;
+            let connected = this.connect(&member, dialled, attach(&member.channel));
+            let is_down = |error: &Error| {
+                [Reason::HOST_NOT_AVAILABLE, Reason::Q_MGR_NOT_AVAILABLE].contains(&error.reason())
+            };
+            if connected.as_ref().is_err_and(is_down) {
+                race.again(member.clone());
+            }
+            Some((member, connected))
+        })
     }
 
-    fn connect(&self, (channel, index): Member, attach: Attach) -> Result<Session, Error> {
+    /// With `Ok(None)` it does the dialling too.
+    pub fn connect(
+        self: &Arc<Self>,
+        member: &Member,
+        dialled: Dialled,
+        attach: Attach,
+    ) -> Result<Session, Error> {
+        let Channel { heartbeat_s, message_bytes, ref name, .. } = *member.channel;
+        let attach =
+            Attach { connection: new_connection_id()?, heartbeat_s, message_bytes, ..attach };
+        let reconnects = attach.flags & Attach::RECONNECTS != 0;
+        let started = dialled.and_then(|wire| {
+            let route = Route::new(Arc::clone(self), member.clone(), wire, reconnects);
+            Session::start(Box::new(route), true, attach, self.credentials.clone())
+        });
+        started.map_err(|error| {
+            self.finder.note_failure(&member.channel);
+            error.within(format_args!("channel {name} to {}", member.address))
+        })
+    }
+
+    pub fn dial(&self, Member { channel, address }: &Member, timeout: Duration) -> Dialled {
         let label = if channel.certificate_label.is_empty() {
             &self.certificate_label
         } else {
@@ -77,20 +133,18 @@ impl Members {
             peer_pattern: channel.peer_pattern.clone(),
             needs_peer_certificate: true,
         });
-        let mut route = Route {
-            greeting: Greeting::new(Purpose::LINK, Text::truncating(&channel.name), tls.is_some()),
-            tls,
-            addresses: channel.addresses.clone(),
-            connect_timeout: self.finder.settings().connect_timeout,
-            lookout: Arc::clone(&self.lookout),
-        };
-        route.addresses.rotate_left(index);
-        let Channel { heartbeat_s, message_bytes, .. } = *channel;
-        let attach =
-            Attach { connection: new_connection_id()?, heartbeat_s, message_bytes, ..attach };
-        Session::start(Box::new(route), true, attach, self.credentials.clone()).map_err(|error| {
-            self.finder.note_failure(channel);
-            error.within(format_args!("channel {} to {}", channel.name, channel.addresses[index]))
-        })
+        let greeting = Greeting::new(Purpose::LINK, Text::truncating(&channel.name), tls.is_some());
+        Wire::dial(&address.host, address.port, greeting, tls.as_ref(), Instant::now() + timeout)
+            .map_err(|failure| Error::because(failure.reason, failure.cause))
+    }
+
+    pub fn note_answer(&self, member: &Member) {
+        *self.last_answered.lock().unwrap_or_else(PoisonError::into_inner) = Some(member.clone());
+    }
+
+    pub fn last_answered_first(&self, mut members: Vec<Member>) -> Vec<Member> {
+        let last = self.last_answered.lock().unwrap_or_else(PoisonError::into_inner);
+        members.sort_by_key(|member| Some(member) != last.as_ref());
+        members
     }
 }

@@ -1,5 +1,6 @@
 //! Connections over TCP.
 
+mod link;
 mod members;
 mod rebalance;
 mod reconnect;

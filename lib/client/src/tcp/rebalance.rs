@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use ccdt::Channel;
 use protocol::link::{self, Kind};
 use zerocopy::IntoBytes;
 
@@ -56,17 +57,20 @@ impl Conversation {
     fn choose_again(&mut self, own: &mut Reconnection) -> Option<()> {
         let channels = own.members.finder.candidates_afresh().ok()?;
         let here = self.session.attached.queue_manager_id;
-        for member in each_address(&channels) {
-            if Some(member.0) == self.channel.as_ref() && member.0.addresses.len() == 1 {
+        for member in each_address(channels) {
+            if Some(&*member.channel) == self.channel.as_ref()
+                && member.channel.addresses.len() == 1
+            {
                 return None;
             }
-            let Ok(mut new) = own.successor(member, &self.session) else { continue };
+            let attach = own.succeeding(&self.session);
+            let Ok(mut new) = own.members.connect(&member, Ok(None), attach) else { continue };
             if new.attached.queue_manager_id == here {
                 return None;
             }
             if own.stakes.restore(&mut new).is_ok() {
                 own.announce(Duration::ZERO);
-                self.adopt(own, (new, member.0.clone())).disconnect();
+                self.adopt(own, (new, Channel::clone(&member.channel))).disconnect();
                 own.conclude(Reason::RECONNECTED);
                 return Some(());
             }

@@ -1,23 +1,24 @@
 //! What happens when no link can be made, or the connection has gone: waiting for the same
 //! connection while that matters, and then making a new one.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use ccdt::Channel;
-use protocol::link::{self, GRACE, Kind, OUTCOME_KEPT};
+use net::redial_pause;
+use protocol::link::{self, Attach, GRACE, Kind, OUTCOME_KEPT};
 use zerocopy::FromBytes;
 
-use super::members::{Member, Members, each_address};
+use super::members::{Members, each_address};
 use super::stakes::{Risk, Stakes, is_under_syncpoint};
 use crate::conversation::{Conversation, Loss};
 use crate::keeper::spawn_without_signals;
 use crate::session::{Failure, Session};
 use crate::{Error, GetOptions, Reason, Text};
 
-/// Between attempts to resume a connection within its grace period.
-const RESUME_PAUSE: Duration = Duration::from_millis(25);
+const SETTLE_PAUSE_MIN: Duration = Duration::from_millis(25);
 const SETTLE_PAUSE_MAX: Duration = Duration::from_secs(10);
 
 /// Answers that may be different later.
@@ -64,7 +65,7 @@ impl Reconnecting {
 
 /// What a reconnectable connection keeps.
 pub struct Reconnection {
-    pub(super) members: Members,
+    pub(super) members: Arc<Members>,
     /// MQCNO_RECONNECT_Q_MGR.
     pub(super) stays: bool,
     pub stakes: Stakes,
@@ -77,7 +78,7 @@ pub struct Reconnection {
 }
 
 impl Reconnection {
-    pub fn new(members: Members, stays: bool, delays: Receiver<Option<Duration>>) -> Self {
+    pub fn new(members: Arc<Members>, stays: bool, delays: Receiver<Option<Duration>>) -> Self {
         let stakes = Stakes::new();
         let mut this = Self {
             members,
@@ -112,10 +113,11 @@ impl Reconnection {
         pair.map_or(Duration::ZERO, |&(delay, jitter)| delay + jitter.mul_f64(fastrand::f64()))
     }
 
-    /// A new connection, which has none of the old one's handles yet.
-    pub(super) fn successor(&self, member: Member, old: &Session) -> Result<Session, Error> {
-        let id = if self.stays { old.attached.queue_manager_id } else { Text::BLANK };
-        self.members.connect_again(member, old.sync, id)
+    /// For a connection that takes another's place, and numbers its requests on from that one's.
+    pub(super) fn succeeding(&self, old: &Session) -> Attach {
+        let queue_manager_id = if self.stays { old.attached.queue_manager_id } else { Text::BLANK };
+        let (flags, numbered_after) = (Attach::RECONNECTS, old.sync);
+        Attach { flags, numbered_after, queue_manager_id, ..self.members.attach }
     }
 }
 
@@ -139,7 +141,7 @@ impl Conversation {
             && !self.is_final(&failure)
             && began.elapsed() < GRACE
         {
-            thread::sleep(RESUME_PAUSE);
+            thread::sleep(redial_pause(began.elapsed()));
             let Err(next) = self.session.relink() else { return Ok(()) };
             failure = next;
         }
@@ -216,7 +218,7 @@ impl Conversation {
             loop {
                 let is_missing = matches!(failure, Failure::Unreachable(_));
                 let pause = if is_missing && began.elapsed() < GRACE {
-                    RESUME_PAUSE
+                    redial_pause(began.elapsed())
                 } else {
                     Duration::MAX
                 };
@@ -256,7 +258,7 @@ impl Conversation {
                     is_settled,
                 ));
             }
-            match self.search(own, is_missing && !has_met_same) {
+            match self.search(own, is_missing && !has_met_same, began) {
                 Search::Found(found) => {
                     let old = self.adopt(own, *found);
                     own.stakes.lose();
@@ -284,19 +286,22 @@ impl Conversation {
         unreachable!("the attempts end with the timeout")
     }
 
-    fn search(&self, own: &mut Reconnection, avoids_same: bool) -> Search {
-        let channels = match own.stays {
-            true => Ok(Vec::from_iter(self.channel.clone())),
-            false => own.members.finder.candidates(),
+    fn search(&self, own: &mut Reconnection, avoids_same: bool, began: Instant) -> Search {
+        let channels = match (own.members.finder.candidates(), &self.channel) {
+            (Ok(mut channels), Some(channel)) if own.stays && !channels.contains(channel) => {
+                channels.push(channel.clone());
+                channels
+            }
+            (Ok(channels), _) => channels,
+            (Err(_), Some(channel)) if own.stays => vec![channel.clone()],
+            // A table that cannot be read may be in the middle of being copied.
+            (Err(failure), _) => return Search::NotYet(failure.into()),
         };
-        // A table that cannot be read may be in the middle of being copied.
-        let channels = match channels {
-            Ok(channels) => channels,
-            Err(failure) => return Search::NotYet(failure.into()),
-        };
+        let members = own.members.last_answered_first(each_address(channels));
+        let attach = own.succeeding(&self.session);
         let mut result = Search::Never(Reason::HOST_NOT_AVAILABLE.into());
-        for member in each_address(&channels) {
-            let error = match own.successor(member, &self.session) {
+        for (member, connected) in own.members.connect_to_each(members, began, move |_| attach) {
+            let error = match connected {
                 Ok(new)
                     if avoids_same
                         && new.attached.queue_manager_id
@@ -305,11 +310,17 @@ impl Conversation {
                     return Search::Same;
                 }
                 Ok(mut new) => match own.stakes.restore(&mut new) {
-                    Ok(()) => return Search::Found((new, member.0.clone()).into()),
+                    Ok(()) => return Search::Found((new, Channel::clone(&member.channel)).into()),
                     Err(error) => error,
                 },
                 Err(error) => error,
             };
+            if error.reason() == Reason::RECONNECT_QMID_MISMATCH
+                && Some(&*member.channel) != self.channel.as_ref()
+            {
+                // Another entry's queue manager has taken nobody's place.
+                continue;
+            }
             if PASSING.contains(&error.reason()) {
                 result = Search::NotYet(error);
             } else if matches!(result, Search::Never(_)) {
@@ -354,7 +365,7 @@ fn settle_later(mut old: Session) {
     let _ = spawn_without_signals("pairmq-settler", move || {
         while matches!(old.leave(), Err(Failure::Unreachable(_))) && began.elapsed() < OUTCOME_KEPT
         {
-            thread::sleep(began.elapsed().clamp(RESUME_PAUSE, SETTLE_PAUSE_MAX));
+            thread::sleep(began.elapsed().clamp(SETTLE_PAUSE_MIN, SETTLE_PAUSE_MAX));
         }
     });
 }

@@ -1,190 +1,151 @@
-//! The links of one connection over TCP, with their heartbeats.
+//! Where one connection's links are made: wherever its queue manager answers.
 
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ccdt::Address;
-use ipc::{Yielder, socket};
-use net::Wire;
-use protocol::ids::SyncId;
-use protocol::link::{Attached, GRACE, Header, Kind, Notification};
-use protocol::network::{ADMISSION_TIME, Greeting, TlsTerms, silence_limit};
-use zerocopy::IntoBytes;
+use ccdt::Channel;
+use net::{Race, Wire};
+use protocol::link::{GRACE, Notification};
+use protocol::network::ADMISSION_TIME;
 
-use super::Lookout;
-use crate::session::{Broken, Dial, Failure, Stream};
-use crate::sockets::Listing;
+use super::link::Tcp;
+use super::members::{Dialled, Member, Members, each_address};
+use crate::session::{Dial, Failure, Stream};
 use crate::{Error, Reason};
 
+/// Short, since only the QMID decides which address will do.
+const HEAD_START: Duration = Duration::from_millis(50);
+/// So that the clients of a member that has gone do not swamp the rest of its group.
+const LEFT_ALONE: Duration = Duration::from_secs(1);
+
 pub struct Route {
-    pub greeting: Greeting,
-    pub tls: Option<TlsTerms>,
-    /// The one in use is first. The connection may also be reached at the others.
-    pub addresses: Vec<Address>,
-    pub connect_timeout: Duration,
-    pub lookout: Arc<Lookout>,
+    members: Arc<Members>,
+    /// Where the queue manager last answered.
+    home: Member,
+    /// It has been dialled for the first link.
+    wire: Option<Wire>,
+    /// The queue manager may turn up under another entry of the table, as a replica does.
+    roams: bool,
+    outage_began: Option<Instant>,
+    round: Option<Round>,
+    /// Those that have turned this connection away, and when.
+    strangers: Vec<(Member, Instant)>,
+}
+
+/// One try at every address.
+struct Round {
+    race: Race<Member, Dialled>,
+    /// Where the last link leads.
+    linked: Option<Member>,
+    /// How it ends if no address answers.
+    failure: Failure,
 }
 
 impl Route {
-    fn dial_first(&self, timeout: Duration) -> Result<Option<Wire>, Failure> {
-        let (Address { host, port }, deadline) = (&self.addresses[0], Instant::now() + timeout);
-        Wire::dial(host, *port, self.greeting, self.tls.as_ref(), deadline)
-            .map_err(|failure| Failure::Unreachable(Error::because(failure.reason, failure.cause)))
+    pub fn new(members: Arc<Members>, home: Member, wire: Option<Wire>, roams: bool) -> Self {
+        Self { members, home, wire, roams, outage_began: None, round: None, strangers: Vec::new() }
+    }
+
+    /// An attach that may create the connection goes to one address only, or there could be two.
+    fn dial_home(&mut self, timeout: Duration) -> Result<Wire, Failure> {
+        if let Some(wire) = self.wire.take() {
+            return Ok(wire);
+        }
+        self.members.dial(&self.home, timeout).map_err(Failure::Unreachable)?.ok_or(Failure::Link)
+    }
+
+    fn dial_any(&mut self) -> Result<Wire, Failure> {
+        let mut round = self.round.take().unwrap_or_else(|| self.begin_round());
+        if let Some(broken) = round.linked.take() {
+            round.failure = Failure::Link;
+            round.race.again(broken);
+        }
+        while let Some((member, dialled)) = round.race.next() {
+            match dialled {
+                Ok(Some(wire)) => {
+                    self.round = Some(Round { linked: Some(member), ..round });
+                    return Ok(wire);
+                }
+                Ok(None) => round.failure = Failure::Link,
+                Err(error) if member == self.home => {
+                    if let Failure::Unreachable(cause) = &mut round.failure {
+                        *cause = error;
+                    }
+                }
+                Err(error) if error.reason() == Reason::HOST_NOT_AVAILABLE => {}
+                Err(_) => {
+                    self.strangers.push((member, Instant::now()));
+                    continue;
+                }
+            }
+            round.race.again(member);
+        }
+        Err(round.failure)
+    }
+
+    fn begin_round(&mut self) -> Round {
+        let own = Channel::clone(&self.home.channel);
+        // A table that cannot be read may be in the middle of being copied.
+        let table = self.roams.then(|| self.members.finder.candidates().ok()).flatten();
+        let mut others = table.unwrap_or_default();
+        // The connection's secret ID must not leave TLS.
+        others.retain(|other| *other != own && (own.cipher.is_empty() || !other.cipher.is_empty()));
+        let mut places = each_address([own].into_iter().chain(others));
+        places.sort_by_key(|place| *place != self.home);
+        self.strangers.retain(|(_, met)| met.elapsed() < LEFT_ALONE);
+        places.retain(|place| self.strangers.iter().all(|(stranger, _)| stranger != place));
+
+        let members = Arc::clone(&self.members);
+        let timeout = members.finder.settings().connect_timeout.min(GRACE);
+        let began = *self.outage_began.get_or_insert_with(Instant::now);
+        Round {
+            race: Race::new(places, HEAD_START, began, move |place| members.dial(place, timeout)),
+            linked: None,
+            failure: Failure::Unreachable(Reason::RECONNECT_QMID_MISMATCH.into()),
+        }
     }
 }
 
 impl Dial for Route {
     fn dial(&mut self, is_first: bool) -> Result<Box<dyn Stream>, Failure> {
-        let (timeout, patience, others) = match is_first {
-            true => (self.connect_timeout, self.connect_timeout.max(ADMISSION_TIME), 0),
-            false => (self.connect_timeout.min(GRACE), GRACE, self.addresses.len() - 1),
+        let timeout = self.members.finder.settings().connect_timeout;
+        let (wire, patience) = match is_first {
+            true => (self.dial_home(timeout)?, timeout.max(ADMISSION_TIME)),
+            false => (self.dial_any()?, GRACE),
         };
-        let mut dialled = self.dial_first(timeout);
-        for _ in 0..others {
-            if dialled.is_err() {
-                self.pass_over();
-                dialled = self.dial_first(timeout);
+        match Tcp::new(wire, &self.members.lookout, patience) {
+            Ok(link) => Ok(Box::new(link)),
+            Err(error) => {
+                Err(Failure::Unreachable(Error::because(Reason::RESOURCE_PROBLEM, error)))
             }
         }
-        let wire = dialled?.ok_or(Failure::Link)?;
-        (self.lookout.watch(&wire)).map_err(|error| {
-            Failure::Unreachable(Error::because(Reason::RESOURCE_PROBLEM, error))
-        })?;
-        Ok(Box::new(Tcp {
-            _listing: Listing::of(&wire),
-            wire,
-            lookout: Arc::clone(&self.lookout),
-            ahead: Vec::new(),
-            yielder: Yielder::new(),
-            heartbeat: None,
-            silence: Some(patience),
-            last_heard: Instant::now(),
-            last_spoke: Instant::now(),
-        }))
     }
 
     fn lifeline(&self) -> Option<BorrowedFd<'_>> {
         None
     }
 
-    fn pass_over(&mut self) {
-        self.addresses.rotate_left(1);
+    fn pass_over(&mut self, refusal: Reason) -> bool {
+        let is_stranger = |member: &mut Member| match refusal {
+            Reason::RECONNECT_QMID_MISMATCH => true,
+            // A living connection is resumed only with its own channel and certificate.
+            Reason::NOT_AUTHORIZED => member.channel != self.home.channel,
+            _ => false,
+        };
+        let stranger = self.round.as_mut().and_then(|round| round.linked.take_if(is_stranger));
+        stranger.map(|member| self.strangers.push((member, Instant::now()))).is_some()
+    }
+
+    fn answered(&mut self) {
+        if let Some(member) = self.round.take().and_then(|round| round.linked) {
+            self.home = member;
+        }
+        self.outage_began = None;
+        self.members.note_answer(&self.home);
     }
 
     fn notify(&self, notification: Notification) {
-        self.lookout.tell(|news| news.sort(notification));
-    }
-}
-
-struct Tcp {
-    _listing: Listing,
-    wire: Wire,
-    lookout: Arc<Lookout>,
-    /// What was read only to see whether anything had come.
-    ahead: Vec<u8>,
-    yielder: Yielder,
-    heartbeat: Option<Duration>,
-    /// After so long with nothing heard, the link counts as cut.
-    silence: Option<Duration>,
-    last_heard: Instant,
-    last_spoke: Instant,
-}
-
-impl Tcp {
-    fn receive(&mut self, into: &mut Vec<u8>, most: usize) -> Result<usize, Broken> {
-        let mut read = self.wire.read(into, most);
-        if matches!(read, Ok(0)) {
-            self.yielder.poll(|| {
-                read = self.wire.read(into, most);
-                !matches!(read, Ok(0))
-            });
-        }
-        let read = read.map_err(|_| Broken)?;
-        if read > 0 {
-            self.last_heard = Instant::now();
-        }
-        Ok(read)
-    }
-}
-
-impl Stream for Tcp {
-    fn write_all(&mut self, mut parts: [&[u8]; 4]) -> Result<(), Broken> {
-        loop {
-            let written = self.wire.write(&parts).map_err(|_| Broken)?;
-            let is_written = crate::local::advance(&mut parts, written);
-            if is_written && self.wire.flush().map_err(|_| Broken)? {
-                self.last_spoke = Instant::now();
-                return Ok(());
-            }
-            if written == 0 {
-                let began = Instant::now();
-                socket::wait_writable(&self.wire, self.silence).map_err(|_| Broken)?;
-                if self.silence.is_some_and(|limit| began.elapsed() >= limit) {
-                    return Err(Broken);
-                }
-            }
-        }
-    }
-
-    fn read_exact(&mut self, output: &mut Vec<u8>, mut bytes: usize) -> Result<(), Broken> {
-        let early = bytes.min(self.ahead.len());
-        output.extend(self.ahead.drain(..early));
-        bytes -= early;
-        while bytes > 0 {
-            match self.receive(output, bytes)? {
-                0 => {
-                    let left =
-                        self.pulse()?.map(|due| due.saturating_duration_since(Instant::now()));
-                    socket::wait_readable(&self.wire, left).map_err(|_| Broken)?;
-                }
-                read => bytes -= read,
-            }
-        }
-        Ok(())
-    }
-
-    fn has_input(&mut self, looks: bool) -> Result<bool, Broken> {
-        if looks {
-            self.lookout.watch(&self.wire).map_err(|_| Broken)?;
-        }
-        // A readable socket may hold only part of a TLS record.
-        if self.ahead.is_empty()
-            && (looks || self.wire.has_buffered())
-            && self.wire.read(&mut self.ahead, Header::BYTES).map_err(|_| Broken)? > 0
-        {
-            self.last_heard = Instant::now();
-        }
-        Ok(!self.ahead.is_empty())
-    }
-
-    fn attached(&mut self, terms: &Attached) {
-        self.heartbeat =
-            Some(Duration::from_secs(terms.heartbeat_s.into())).filter(|it| !it.is_zero());
-        self.silence = self.heartbeat.map(silence_limit);
-        self.lookout.ring();
-    }
-
-    fn pulse(&mut self) -> Result<Option<Instant>, Broken> {
-        let (now, given_up) = (Instant::now(), self.silence.map(|limit| self.last_heard + limit));
-        if given_up.is_some_and(|at| now >= at) {
-            return Err(Broken);
-        }
-        if self.heartbeat.is_some_and(|interval| now >= self.last_spoke + interval) {
-            self.write_all([Header::new(Kind::HEARTBEAT, SyncId(0), 0).as_bytes(), &[], &[], &[]])?;
-        }
-        Ok(self
-            .heartbeat
-            .map(|interval| self.last_spoke + interval)
-            .into_iter()
-            .chain(given_up)
-            .min())
-    }
-}
-
-/// The watcher then makes the next link, if no call does.
-impl Drop for Tcp {
-    fn drop(&mut self) {
-        self.lookout.forget(&self.wire);
+        self.members.lookout.tell(|news| news.sort(notification));
     }
 }
