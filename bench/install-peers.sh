@@ -6,8 +6,10 @@ set -euo pipefail
 peers=$(realpath -m "${CARGO_TARGET_DIR:-target}/peers")
 mkdir -p "$peers"
 
-# Debian 12's NATS cannot sync each write, so apt gets a state of its own that lists a later suite.
-install_nats() (
+# Unpacks one program from a Debian suite. apt gets a state of its own, which lists only that suite.
+from_debian() (
+  suite=$1 program=$2 peer=$3
+  [[ -x $peers/$peer/bin/$program ]] && exit
   # shellcheck disable=SC2016 # The field is apt's, not the shell's.
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
   : "${mirror:?apt lists no Debian mirror: run apt-get update}"
@@ -15,17 +17,25 @@ install_nats() (
   trap 'rm -rf "$state"' EXIT
   cd "$state"
   mkdir -p lists/partial
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror testing main" >sources.list
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
   apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
     -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state" -o "APT::Sandbox::User=$(id -un)")
   "${apt[@]}" update
-  "${apt[@]}" download nats-server
-  dpkg -x nats-server_*.deb unpacked
-  install -D unpacked/usr/*bin/nats-server "$peers/nats/bin/nats-server"
+  "${apt[@]}" download "$program"
+  dpkg -x "$program"_*.deb unpacked
+  install -D unpacked/usr/*bin/"$program" "$peers/$peer/bin/$program"
 )
 
-[[ -x $peers/nats/bin/nats-server ]] || install_nats
-[[ -x $peers/rabbitmq/bin/rabbitmq-server ]] ||
-  micromamba create --yes --quiet --prefix "$peers/rabbitmq" --override-channels \
-    --channel conda-forge 'rabbitmq-server>=4,<5'
+from_conda_forge() {
+  local program=$1 versions=$2 peer=$3
+  [[ -x $peers/$peer/bin/$program ]] ||
+    micromamba create --yes --quiet --prefix "$peers/$peer" --override-channels \
+      --channel conda-forge "$program$versions"
+}
+
+# Debian 12's NATS cannot sync each write.
+from_debian testing nats-server nats
+from_conda_forge rabbitmq-server '>=4,<5' rabbitmq
+from_conda_forge valkey-server '>=8' valkey
+from_debian bookworm beanstalkd beanstalkd
 echo "The peers are in $peers"
