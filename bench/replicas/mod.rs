@@ -14,12 +14,12 @@ use self::work::CONNECTIONS;
 use crate::peers::{Broker, Cluster, nats, rabbitmq};
 use crate::{Result, fixture, table};
 
-const DEPTH: u64 = 20_000;
+const DEPTH: u64 = 200_000;
 /// RabbitMQ takes a quarter of a minute to recover from each.
 const KILLS: usize = 3;
 const MIN_RATE_RATIO: f64 = 2.0;
 const MAX_VANISHED_SECONDS: f64 = 2.0;
-const CALM_PERIOD: Duration = Duration::from_secs(10);
+const CALM_PERIOD: Duration = Duration::from_secs(600);
 
 type Start = fn() -> Result<Option<Box<dyn Cluster>>>;
 
