@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::process::{Command, Stdio};
 
-use checker::{PATIENCE, Plan, Scratch};
+use checker::{PATIENCE, Plan, Scratch, is_rerun, rerun};
 use client::{Connection, GetOptions, OpenOptions, PutOptions, Reason, Text};
 use ipc::socket::{self, Received};
 use ipc::{Duplex, Region};

@@ -2,7 +2,6 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::LazyLock;
 use std::time::Duration;
 use std::{env, fs, thread};
@@ -282,14 +281,4 @@ pub fn until<T>(awaited: &str, attempt: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait(awaited: &str, mut condition: impl FnMut() -> bool) {
     until(awaited, || condition().then_some(()));
-}
-
-/// Makes `command` run the calling test again in a process of its own, where [`is_rerun`] holds.
-pub fn rerun(command: &mut Command) -> &mut Command {
-    let test = thread::current().name().expect("a test's thread has its name").to_owned();
-    command.arg(env::current_exe().unwrap()).args(["--exact", &test]).env("PAIRMQ_RERUN", "1")
-}
-
-pub fn is_rerun() -> bool {
-    env::var_os("PAIRMQ_RERUN").is_some()
 }

@@ -1,38 +1,16 @@
-//! A disk that is really full: a small tmpfs in a private mount namespace.
+//! A disk that is really full.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::process::Command;
 
 use client::{MessageDescriptor, PutOptions, Reason};
-use tempfile::TempDir;
 
 use crate::fixture::*;
 use crate::messages::Application;
 
-const ON_A_SMALL_DISK: &str = r#"mount -t tmpfs -o size=48m tmpfs "$TMPDIR" && exec "$@""#;
-
 #[test]
 fn a_full_disk_refuses_persistent_puts_and_nothing_else() {
-    if is_rerun() {
-        return fill_and_drain();
-    }
-    let mount_point = TempDir::new().unwrap();
-    let on_a_small_disk = || {
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--mount", "sh", "-c", ON_A_SMALL_DISK, "sh"]);
-        command.env("TMPDIR", mount_point.path());
-        command
-    };
-    if !on_a_small_disk().arg("true").status().is_ok_and(|status| status.success()) {
-        use io::Write;
-        // Written past the test runner's capture, so that it is seen.
-        writeln!(io::stderr(), "NOT TESTED: a full disk, which needs user namespaces").unwrap();
-        return;
-    }
-    let output = rerun(&mut on_a_small_disk()).output().unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
-    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    checker::on_a_small_disk(48, fill_and_drain);
 }
 
 /// Returns how many messages fitted.

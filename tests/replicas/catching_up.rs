@@ -90,3 +90,13 @@ fn a_journal_may_die_at_each_step_of_a_snapshot() {
     group.make_leader(new);
     assert_holds(&group, 0..3);
 }
+
+#[test]
+fn a_unit_of_work_that_is_longer_than_the_log_survives_the_leader() {
+    let group = Replicas::three();
+    let mut application = Application::on(group[group.whole()].connect().unwrap());
+    (0..40).for_each(|number| application.put(PutOptions::SYNCPOINT, &large(number)).unwrap());
+    application.commit().unwrap();
+    group.kill_leader();
+    assert_holds(&group, 0..40);
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crate::fixture::*;
@@ -9,9 +10,14 @@ use crate::fixture::*;
 const SEGMENT: &str = "segment-0000000001";
 const MESSAGES: [&str; 3] = ["first", "precious", "last"];
 
-/// Ends a member whose journal has the messages, and a later batch: a bad last one would count as
-/// torn, and not as damage.
 fn end_with_messages(group: &Replicas, member: usize) {
+    await_messages(group, member);
+    group[member].end("-i").unwrap();
+}
+
+/// Waits until a member's journal has the messages, and a later batch: a bad last one would count
+/// as torn, and not as damage.
+fn await_messages(group: &Replicas, member: usize) {
     let await_written = |text: &str| {
         let has_it = |path| position(&fs::read(path).unwrap_or_default(), text).is_some();
         eventually(text, || files(&group[member].folder().journal()).into_iter().any(has_it));
@@ -20,7 +26,6 @@ fn end_with_messages(group: &Replicas, member: usize) {
     let mark = format!("before the end of {}", Group::name(member));
     group.define(&format!("ALTER QLOCAL(Q) DESCR('{mark}')"));
     await_written(&mark);
-    group[member].end("-i").unwrap();
 }
 
 fn position(bytes: &[u8], text: &str) -> Option<usize> {
@@ -29,10 +34,9 @@ fn position(bytes: &[u8], text: &str) -> Option<usize> {
 
 fn flip_a_bit(store: &Path) {
     let segment = store.join(SEGMENT);
-    let mut bytes = fs::read(&segment).unwrap();
-    let at = position(&bytes, "precious").unwrap();
-    bytes[at] ^= 1;
-    fs::write(segment, bytes).unwrap();
+    let at = position(&fs::read(&segment).unwrap(), "precious").unwrap();
+    let file = fs::File::options().write(true).open(segment).unwrap();
+    file.write_all_at(&[b'p' ^ 1], at as u64).unwrap();
 }
 
 fn stores(group: &Replicas, member: usize) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -137,4 +141,18 @@ fn a_follower_that_has_lost_its_last_writes_gets_them_again_and_joins_the_next_q
     group[leader].kill_all();
     group.restart(other);
     assert_eq!(group.drain(), [&MESSAGES[..], &["needs it"]].concat());
+}
+
+#[test]
+fn a_leader_that_finds_damage_while_it_sends_a_snapshot_makes_way() {
+    let group = Replicas::running(5, &CALM);
+    let leader = group.whole();
+    group.put(&MESSAGES);
+    await_messages(&group, leader);
+    flip_a_bit(&group[leader].folder().journal());
+    let new = (leader + 1) % 5;
+    group.wipe(new).unwrap();
+    group.restart(new);
+    eventually("another leader", || group.serving().is_some_and(|it| it != leader));
+    assert_eq!(group.drain(), MESSAGES);
 }

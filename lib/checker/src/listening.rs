@@ -4,23 +4,13 @@ use std::io;
 
 use crate::{Scratch, free_port};
 
-const ATTEMPTS: usize = 20;
-
 impl Scratch {
     /// Starts the listener `PORT.n` at 127.0.0.1. It starts with the queue manager from then on.
     pub fn listen(&self) -> io::Result<u16> {
-        let mut attempts = 1..ATTEMPTS;
-        loop {
-            let port = free_port()?;
-            let listener = format!("LISTENER(PORT.{port})");
-            let place = format!("TRPTYPE(TCP) IPADDR('127.0.0.1') PORT({port})");
-            self.mqsc(&format!("DEFINE {listener} {place} CONTROL(QMGR) REPLACE"))?;
-            match self.mqsc(&format!("START {listener}")) {
-                Err(error) if error.to_string().contains("in use") && attempts.next().is_some() => {
-                    self.mqsc(&format!("DELETE {listener}"))?;
-                }
-                started => return started.map(|_| port),
-            }
-        }
+        let port = free_port()?;
+        let listener = format!("LISTENER(PORT.{port})");
+        let place = format!("TRPTYPE(TCP) IPADDR('127.0.0.1') PORT({port})");
+        self.mqsc(&format!("DEFINE {listener} {place} CONTROL(QMGR) REPLACE"))?;
+        self.mqsc(&format!("START {listener}")).map(|_| port)
     }
 }

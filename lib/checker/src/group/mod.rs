@@ -2,7 +2,6 @@
 
 mod serving;
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::ops::{Index, IndexMut, Range};
 use std::os::unix::fs::OpenOptionsExt;
@@ -52,7 +51,7 @@ impl Group {
         let mut group = Self { members: Vec::new(), flags, client_port: OnceLock::new() };
         let secret = format!("{:032x}", fastrand::u128(..));
         for member in 0..size {
-            let (scratch, port) = (Scratch::new_in(parent, executables)?, group.unused_port()?);
+            let (scratch, port) = (Scratch::new_in(parent, executables)?, free_port()?);
             group.members.push(Member { scratch, port, is_paused: AtomicBool::new(false) });
             let mut options = fs::OpenOptions::new();
             let mut file =
@@ -141,18 +140,8 @@ impl Group {
 
     /// Gives a member another address from its next creation. The others are not told.
     pub fn readdress(&mut self, member: usize) -> io::Result<()> {
-        self.members[member].port = self.unused_port()?;
+        self.members[member].port = free_port()?;
         Ok(())
-    }
-
-    fn unused_port(&self) -> io::Result<u16> {
-        let used: BTreeSet<_> = self.members.iter().map(|member| member.port).collect();
-        loop {
-            let port = free_port()?;
-            if !used.contains(&port) {
-                return Ok(port);
-            }
-        }
     }
 }
 
