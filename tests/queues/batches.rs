@@ -125,3 +125,14 @@ fn batches_come_back_from_the_disk_in_order_of_priority() {
     sent.sort_by_key(|(descriptor, _)| -descriptor.priority);
     assert!(manager.application().get_batches() == data(&sent));
 }
+
+#[test]
+fn a_batch_leaves_room_in_its_unit_for_its_trigger_messages() {
+    let manager = Manager::with_queue("TRIGGER TRIGTYPE(EVERY) INITQ(INIT) PROCESS(P)");
+    for command in ["DEFINE QLOCAL(INIT)", "DEFINE PROCESS(P)", "ALTER QMGR MAXUMSGS(10)"] {
+        manager.run_mqsc(command);
+    }
+    let _monitor = manager.using("INIT");
+    let mut application = local(&manager, &Open::new("Q", OpenOptions::OUTPUT));
+    assert_eq!([(); 2].map(|()| application.put_batch(&numbered(persistent(), 10))), [5, 0]);
+}

@@ -19,12 +19,18 @@ use super::session::{Session, unexpected};
 const DIALS_MAX: u32 = 3;
 const REDIAL_PAUSE: Duration = Duration::from_millis(10);
 
+pub struct Unreached {
+    pub fault: Fault,
+    /// It gave no refusal, so it may be back in a moment.
+    pub is_down: bool,
+}
+
 /// Each address's wire or failure, as it comes. A silent address holds up none of the others.
 pub fn dial_each(
     folder: &Folder,
     terms: &Terms,
     addresses: Vec<Address>,
-) -> Race<Address, Outcome<Wire>> {
+) -> Race<Address, Result<Wire, Unreached>> {
     let tls = terms.tls.clone();
     let tls = tls.map(|tls| TlsTerms { repository: folder.key_repository(&tls.repository), ..tls });
     let greeting = Greeting::new(Purpose::CHANNEL, terms.channel.field(), tls.is_some());
@@ -33,7 +39,7 @@ pub fn dial_each(
     })
 }
 
-fn dial(address: &Address, greeting: Greeting, tls: Option<&TlsTerms>) -> Outcome<Wire> {
+fn dial(address: &Address, greeting: Greeting, tls: Option<&TlsTerms>) -> Result<Wire, Unreached> {
     let deadline = Instant::now() + ADMISSION_TIME;
     for _ in 0..DIALS_MAX {
         match Wire::dial(&address.host, address.port, greeting, tls, deadline) {
@@ -41,11 +47,15 @@ fn dial(address: &Address, greeting: Greeting, tls: Option<&TlsTerms>) -> Outcom
             Ok(None) => thread::sleep(REDIAL_PAUSE),
             Err(failure) => {
                 let what = refusal(failure.reason);
-                return Err(Fault::failed(format!("{what} at {address}: {failure}.")));
+                let fault = Fault::failed(format!("{what} at {address}: {failure}."));
+                let is_down = [Reason::HOST_NOT_AVAILABLE, Reason::Q_MGR_NOT_AVAILABLE]
+                    .contains(&failure.reason);
+                return Err(Unreached { fault, is_down });
             }
         }
     }
-    Err(Fault::failed(format!("AMQ9209E: Connection to host '{address}' closed.")))
+    let fault = Fault::failed(format!("AMQ9209E: Connection to host '{address}' closed."));
+    Err(Unreached { fault, is_down: true })
 }
 
 pub fn refusal(reason: Reason) -> &'static str {

@@ -38,19 +38,22 @@ fn reach_and_send(
     let source = (!terms.is_ping).then(|| Source::open(manager, terms)).transpose()?;
     let invalid = |cause: &str| Fault::failed(format!("AMQ9203E: CONNAME is not valid: {cause}."));
     let addresses = Address::list(&terms.connection_names).map_err(|cause| invalid(&cause))?;
-    let mut failure = invalid("it is blank");
+    let (mut failure, mut is_refused) = (invalid("it is blank"), false);
     let mut race = dial_each(&runner.folder, terms, addresses);
     while let Some((address, dialled)) = race.next() {
-        if dialled.is_err() {
+        let is_down = dialled.as_ref().is_err_and(|it| it.is_down);
+        if is_down {
             race.again(address.clone());
         }
-        let greeted = dialled.and_then(|wire| {
+        let greeted = dialled.map_err(|it| it.fault).and_then(|wire| {
             let mut session = Session::new(manager, terms.clone(), wire, bell);
             greet(&mut session, &address).map(|agreed| (session, agreed))
         });
         match (greeted, source) {
             (Err(stop @ Fault(Ending::Stopped(_))), _) => return Err(stop),
-            (Err(fault), _) => failure = fault,
+            // That one address is down says less than another's refusal.
+            (Err(_), _) if is_down && is_refused => {}
+            (Err(fault), _) => (failure, is_refused) = (fault, !is_down),
             (Ok(_), None) => return Ok(()),
             (Ok((session, (hello, sequence))), Some(source)) => {
                 let (channel, partner) = (terms.channel, hello.queue_manager);

@@ -36,17 +36,22 @@ pub async fn keep_short(node: Arc<Node>) -> Option<()> {
 fn last_unwanted(node: &Node, metrics: &Metrics) -> Option<u64> {
     let core = node.core();
     // The founder's first entry goes at once, which makes everyone else start from a snapshot.
-    // On a full disk the log must live in the space that it has.
-    if metrics.purged.is_none() || node.spare_mebibytes.load(Relaxed) == 0 {
-        return metrics.last_applied.map(|it| it.index);
+    let applied = metrics.last_applied.map(|it| it.index);
+    if metrics.purged.is_none() {
+        return applied;
     }
-    core.log.index_behind(KEPT_BYTES + SLACK_BYTES)?;
+    let is_full = node.spare_mebibytes.load(Relaxed) == 0;
+    if !is_full {
+        core.log.index_behind(KEPT_BYTES + SLACK_BYTES)?;
+    }
     let pulses = node.roll.pulses();
     let is_present = |id| pulses.values().any(|it| it.identity.id == id);
     let followers = metrics.replication.iter().flatten().filter(|(id, _)| is_present(**id));
     let had_by_all = followers.map(|(_, matched)| matched.map(|it| it.index)).min();
     let usual = core.log.index_behind(KEPT_BYTES);
     match had_by_all {
+        // On a full disk the log keeps only what spares a follower a snapshot.
+        had if is_full => had.unwrap_or(applied).max(usual).min(applied),
         Some(had) if had < usual => {
             had.max(core.log.index_behind(CATCH_UP_BYTES + core.machine.sizes().0))
         }

@@ -57,6 +57,11 @@ impl Channel {
         self.addresses.iter().map(Address::to_string).collect::<Vec<_>>().join(",")
     }
 
+    /// Whether it lacks TLS, which the other has.
+    pub fn is_weaker_than(&self, other: &Self) -> bool {
+        self.cipher.is_empty() && !other.cipher.is_empty()
+    }
+
     pub fn check_name(name: &str) -> Result<(), String> {
         let is_allowed = |c: char| c.is_ascii_alphanumeric() || "._/%".contains(c);
         if (1..=MAX_NAME_BYTES).contains(&name.len()) && name.chars().all(is_allowed) {

@@ -11,6 +11,8 @@ pub struct OpenQueue<'a> {
     access: OpenOptions,
     /// The name is a model's, so opening it again would make another queue.
     is_new: bool,
+    /// The queue and the queue manager that it leads to.
+    resolved: [Text<48>; 2],
 }
 
 impl<'a> OpenQueue<'a> {
@@ -23,12 +25,14 @@ impl<'a> OpenQueue<'a> {
             .open_with(&Open::new(name, access | OpenOptions::FAIL_IF_QUIESCING)))
         .map_err(Error::of_call(format!("MQOPEN of {name}")))?;
         let is_new = opened.name != Text::truncating(name);
-        Ok(Self { connection, queue: opened.queue, name, access, is_new })
+        let resolved = [opened.resolved_name, opened.resolved_queue_manager];
+        Ok(Self { connection, queue: opened.queue, name, access, is_new, resolved })
     }
 
-    /// None if the queue is not shared.
+    /// None if the queue is not shared, or if a cluster chooses another instance this time.
     pub fn share(&self, connection: &'a mut Connection) -> Option<Self> {
-        (!self.is_new).then(|| Self::new(connection, self.name, self.access).ok())?
+        let other = (!self.is_new).then(|| Self::new(connection, self.name, self.access).ok())?;
+        other.filter(|other| other.resolved == self.resolved)
     }
 
     pub fn expect(&mut self, moved: u64, tell: &mut dyn FnMut(Event)) {

@@ -32,6 +32,7 @@ pub struct Race<Place, Dialled> {
     outage_began: Instant,
     untried: VecDeque<Place>,
     next_due: Instant,
+    is_alone: bool,
     /// How many places have been dialled, and have yet to give their first result.
     silent: usize,
     repeats: VecDeque<(Instant, Place)>,
@@ -54,11 +55,13 @@ impl<Place: Clone + Send + 'static, Dialled: Send + 'static> Race<Place, Dialled
         dial: impl Fn(&Place) -> Dialled + Send + Sync + 'static,
     ) -> Self {
         let (finish, finished) = mpsc::channel();
+        let untried = VecDeque::from_iter(places);
         Self {
             dial: Arc::new(dial),
             head_start,
             outage_began,
-            untried: places.into_iter().collect(),
+            is_alone: untried.len() == 1,
+            untried,
             next_due: Instant::now(),
             silent: 0,
             repeats: VecDeque::new(),
@@ -80,9 +83,10 @@ impl<Place: Clone + Send + 'static, Dialled: Send + 'static> Race<Place, Dialled
             // It fails if the race is over.
             let _ = finish.send((place, dialled, which));
         };
-        let is_alone = self.untried.is_empty() && self.repeats.is_empty() && self.silent == 0;
+
         let apart = (run.clone(), place.clone());
-        if is_alone || spawn_without_signals("pairmq-dial", move || apart.0(apart.1)).is_err() {
+        if self.is_alone || spawn_without_signals("pairmq-dial", move || apart.0(apart.1)).is_err()
+        {
             run(place);
         }
     }

@@ -165,3 +165,24 @@ fn replies_reports_and_aliases_find_their_member() {
     assert_eq!(cluster.spread("WORK@ANYONE", AS_DEFINED, 2), "ANYONE ANYONE");
     (0..2).for_each(|host| _ = cluster.take(host, "WORK", 2));
 }
+
+#[test]
+fn a_load_that_binds_on_open_sends_its_whole_file_to_one_instance() {
+    let cluster = Cluster::of(2);
+    cluster.share("Q", &[0, 1], "CLWLUSEQ(ANY)");
+    let app = cluster.app();
+    app.script("DEFINE QLOCAL(SOURCE)\nALTER QMGR MAXUMSGS(8)");
+    (0..40).for_each(|_| _ = app.put("SOURCE", persistent(), ""));
+    let folder = tempfile::tempdir().unwrap();
+    app.run("pairmq", &["dump", app.name(), "SOURCE", folder.path().to_str().unwrap()]).unwrap();
+    let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    // The open in between has the other instance come first.
+    for _ in 0..2 {
+        app.run("pairmq", &["load", app.name(), "Q", file.to_str().unwrap()]).unwrap();
+        let depths = || Some([0, 1].map(|host| cluster[host].depth("Q")));
+        let depths = wait_until("the rows", || depths().filter(|it| it[0] + it[1] == 40)).unwrap();
+        assert!(depths.contains(&40), "{depths:?}");
+        cluster.take(usize::from(depths[1] == 40), "Q", 40);
+        cluster.open("Q", ON_OPEN).unwrap();
+    }
+}

@@ -15,7 +15,7 @@ use super::archive::{Label, RECORD_BYTES_MAX, Record, Writer};
 use super::draft::Draft;
 use super::inventory::Inventory;
 use crate::failure::{Code, Failure, say};
-use crate::{group, target};
+use crate::target;
 
 const ATTEMPTS_MAX: u32 = 5;
 const RETRY_PAUSE: Duration = Duration::from_millis(100);

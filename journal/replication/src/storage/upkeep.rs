@@ -12,6 +12,8 @@ use super::{Log, Machine, Store, of_step};
 const DISK_MARGIN_BYTES: u64 = 32 << 20;
 /// With less room than this after its chores, a store cannot grow. A quota shows in no other way.
 const CRAMPED_BYTES: u64 = 1 << 20;
+/// Nothing else has a cramped store try to grow again.
+const GROW_AFTER: Duration = Duration::from_secs(1);
 const WRITE_BYTES: usize = 1 << 20;
 const WRITE_AFTER: Duration = Duration::from_millis(100);
 /// It also lets others have the stores' locks.
@@ -21,7 +23,7 @@ const IDLE_PAUSE: Duration = Duration::from_millis(50);
 
 /// Returns only with an error. `tell_spare` hears how many MiB the disk has for new messages.
 pub fn run(machine: &Machine, log: &Log, tell_spare: impl Fn(u32)) -> Result<()> {
-    let mut gathering_since = None;
+    let (mut gathering_since, mut next_growth) = (None, Instant::now());
     loop {
         let gathered = machine.gathered_bytes();
         let since = gathered.map(|_| *gathering_since.get_or_insert_with(Instant::now));
@@ -30,6 +32,11 @@ pub fn run(machine: &Machine, log: &Log, tell_spare: impl Fn(u32)) -> Result<()>
             gathering_since = None;
         }
         let states = [machine.as_it_is(maintain)?, log.with_store(maintain)?];
+        if states.contains(&State::Cramped) && Instant::now() >= next_growth {
+            machine.as_it_is(|store| store.reserve(CRAMPED_BYTES))?;
+            log.with_store(|store| store.reserve(CRAMPED_BYTES))?;
+            next_growth = Instant::now() + GROW_AFTER;
+        }
         tell_spare(if states.contains(&State::Cramped) { 0 } else { spare_mebibytes(machine)? });
         thread::sleep(match (machine.learn()? || states.contains(&State::Busy), gathered) {
             (true, _) => BUSY_PAUSE,

@@ -85,7 +85,10 @@ impl Members {
         let (this, timeout) = (Arc::clone(self), self.finder.settings().connect_timeout);
         let dialler = Arc::clone(self);
         let dial = move |member: &Member| dialler.dial(member, timeout);
-        let mut race = Race::new(members, PREFERENCE, outage_began, dial);
+        // A password must not go in the clear only because a member with TLS was slow.
+        let is_mixed = members.windows(2).any(|it| it[1].channel.is_weaker_than(&it[0].channel));
+        let head_start = if is_mixed { timeout } else { PREFERENCE };
+        let mut race = Race::new(members, head_start, outage_began, dial);
         std::iter::from_fn(move || {
             let (member, dialled) = race.next()?;
             let connected = this.connect(&member, dialled, attach(&member.channel));

@@ -288,8 +288,11 @@ impl Conversation {
 
     fn search(&self, own: &mut Reconnection, avoids_same: bool, began: Instant) -> Search {
         let channels = match (own.members.finder.candidates(), &self.channel) {
-            (Ok(mut channels), Some(channel)) if own.stays && !channels.contains(channel) => {
-                channels.push(channel.clone());
+            (Ok(mut channels), Some(channel)) if own.stays => {
+                channels.retain(|other| !other.is_weaker_than(channel));
+                if !channels.contains(channel) {
+                    channels.push(channel.clone());
+                }
                 channels
             }
             (Ok(channels), _) => channels,

@@ -90,7 +90,7 @@ impl Route {
         let table = self.roams.then(|| self.members.finder.candidates().ok()).flatten();
         let mut others = table.unwrap_or_default();
         // The connection's secret ID must not leave TLS.
-        others.retain(|other| *other != own && (own.cipher.is_empty() || !other.cipher.is_empty()));
+        others.retain(|other| *other != own && !other.is_weaker_than(&own));
         let mut places = each_address([own].into_iter().chain(others));
         places.sort_by_key(|place| *place != self.home);
         self.strangers.retain(|(_, met)| met.elapsed() < LEFT_ALONE);

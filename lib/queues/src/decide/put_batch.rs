@@ -12,6 +12,7 @@ use super::calls::{Caller, Handled, Refusal};
 use super::journal::DESCRIPTOR_DISK_BYTES;
 use crate::state::Change;
 use crate::state::message::{Message, Status};
+use crate::state::trigger::TriggerType;
 
 impl Turn<'_> {
     pub(super) fn put_batch(&mut self, agent: ProcessId, caller: Caller, puts: &[Put]) -> Handled {
@@ -45,8 +46,11 @@ impl Turn<'_> {
             persistence => persistence == MessageDescriptor::PERSISTENT,
         };
         let held = state.connections.slab[caller.slot].unit.messages.len() as u64;
-        let room = (state.limits.unit_messages.saturating_sub(held))
-            .min(queue.settings.max_depth.saturating_sub(queue.contents.depth));
+        // A trigger message counts in the unit too.
+        let triggers = queue.triggering().is_some_and(|it| it.kind == TriggerType::Every);
+        let room =
+            (state.limits.unit_messages.saturating_sub(held).div_ceil(1 + u64::from(triggers)))
+                .min(queue.settings.max_depth.saturating_sub(queue.contents.depth));
         let is_plain = |put: &Put| {
             (put.target, put.options, put.persistence)
                 == (first.target, first.options, first.persistence)
