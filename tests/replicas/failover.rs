@@ -82,7 +82,7 @@ fn traffic_outlasts_one_leader_after_another() {
         group.restart(old);
     }
     group.whole();
-    let reports = workloads.map(|workload| group.assert_clean(workload));
+    let reports = workloads.map(|workload| group.clean_report(workload));
     assert!(reports.iter().any(|it| it.interrupted_units > 0), "no kill met a unit of work");
 }
 

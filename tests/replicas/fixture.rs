@@ -8,7 +8,6 @@ use std::{env, fs, thread};
 pub use checker::{Group, Plan, Report, Role, Scratch, Workload, wait_until};
 use client::{Connect, Connection, Get, MessageDescriptor, OpenOptions, Queue};
 pub use client::{GetOptions, PutOptions};
-pub use protocol::operator::MemberRole;
 
 pub use crate::shell::{Shell, drain, eventually};
 
@@ -128,7 +127,12 @@ impl Replicas {
     }
 
     #[track_caller]
-    pub fn assert_clean(&self, workload: Workload) -> Report {
+    pub fn assert_clean(&self, workload: Workload) {
+        _ = self.clean_report(workload);
+    }
+
+    #[track_caller]
+    pub fn clean_report(&self, workload: Workload) -> Report {
         let report = self.with_port_open(|| workload.finish());
         assert!(report.is_clean(), "{report}");
         report

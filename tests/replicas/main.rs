@@ -13,6 +13,6 @@ mod joining;
 mod quorum;
 mod random;
 mod running;
-#[expect(dead_code, reason = "these tests need only some of it")]
+#[expect(unused, reason = "these tests need only some of it")]
 #[path = "../commands/fixture.rs"]
 mod shell;

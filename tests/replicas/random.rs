@@ -128,7 +128,7 @@ fn nothing_is_lost_or_doubled() {
     }
 
     let term = run.group.replication(run.group.whole()).unwrap().term;
-    let reports = run.workloads.map(|workload| run.group.assert_clean(workload));
+    let reports = run.workloads.map(|workload| run.group.clean_report(workload));
     let total = |count: fn(&Report) -> usize| reports.iter().map(count).sum::<usize>();
     println!(
         "seed {seed}: {rounds} rounds in {:.0?}, {on_leader} of them on the leader, to term {term}: \
