@@ -7,9 +7,11 @@ use std::{io, mem};
 
 use ipc::socket;
 use nix::sys::signal::Signal;
+use nix::unistd::setsid;
 use process::control::{self, Incoming};
 use process::slot::Mark;
 use process::{Step, fault};
+use tracing::warn;
 
 use crate::death::Grounds;
 use crate::hangs::{Silence, TICK, Ticker};
@@ -40,8 +42,17 @@ pub fn main(feed: OwnedFd) -> ExitCode {
 }
 
 fn supervise(inheritance: Inheritance, feed: &OwnedFd) -> io::Result<()> {
+    if inheritance.primary.is_none() {
+        // Ctrl-C then passes them all by, and one signal reaches them all. A mere process group
+        // would not do: Linux hangs up on one that has a stopped member and loses its parent.
+        setsid().step("start a session")?;
+    }
     let scribe = Scribe::start(&inheritance.run.folder)?;
-    let Some(handover) = follow(&inheritance, feed)? else { return Ok(()) };
+    let Some(handover) = follow(&inheritance, feed)? else {
+        warn!("the primary supervisor has gone, and this backup was not yet filled");
+        scribe.flush();
+        return Ok(());
+    };
     let result = Primary::take_over(inheritance, handover, scribe.clone()).and_then(Primary::serve);
     scribe.flush();
     result

@@ -7,7 +7,6 @@ use std::io::{self, Read, Write};
 use std::net::TcpListener;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -229,8 +228,7 @@ impl Reaper<'_> {
         }
         let (supervisors, their_end) = socket::pair().step("make the supervisors' socket")?;
         let mut command = launch::supervisor_command(self.run);
-        // In a group of their own, Ctrl-C passes them by, and one signal reaches them all.
-        command.env("PAIRMQ_HOME", self.home.path()).process_group(0);
+        command.env("PAIRMQ_HOME", self.home.path());
         let first = launch::launch(command)?;
 
         let (introduction, descriptors) =
@@ -305,6 +303,14 @@ fn end_group(group: Pid) {
     // While a member is unreaped, the group's number cannot have passed to strangers.
     if waitid(Id::PGid(group), flags) != Err(Errno::ECHILD) {
         let _ = killpg(group, Signal::SIGKILL);
-        while waitid(Id::PGid(group), WaitPidFlag::WEXITED) != Err(Errno::ECHILD) {}
+        loop {
+            match waitid(Id::PGid(group), WaitPidFlag::WEXITED) {
+                Err(Errno::ECHILD) => return,
+                Ok(WaitStatus::Signaled(pid, signal, _)) if signal != Signal::SIGKILL => {
+                    info!("the reaper's child {pid} was killed by {signal}")
+                }
+                _ => {}
+            }
+        }
     }
 }

@@ -155,6 +155,7 @@ fn a_copy_has_the_other_files_and_repeats_no_msg_id() {
     fs::remove_file(folder.join("replica/log/segment-0000000001")).unwrap();
     scratch.shell("pairmq verify QM1").expect(1, &["replica/log/segment-0000000001", "missing"]);
     fs::remove_dir_all(folder.join("replica")).unwrap();
+    change_store(&folder.join("journal"), |_, batch| batch.delete(foreign));
 
     let copies = [restored(&file), restored(&file)];
     let path = copies[0].folder().path();

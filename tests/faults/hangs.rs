@@ -113,3 +113,16 @@ fn a_stale_backup_never_takes_over() {
     let _ = assert_clean(workload);
     Application::connect(&fixture).assert_drains(0..10);
 }
+
+#[test]
+fn a_stopped_process_does_not_make_the_reapers_death_fatal() {
+    let fixture = Fixture::running();
+    let (workload, stopped) = (fixture.traffic(), fixture.process(CONFIG_MANAGER));
+    let controller = fixture.process(CONTROLLER);
+    stopped.stop();
+    fixture.kill(REAPER);
+    stopped.resume();
+    fixture.mended(&workload);
+    assert!(!controller.has_exited());
+    assert_flawless(workload);
+}

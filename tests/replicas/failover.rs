@@ -167,7 +167,7 @@ fn users_settings_and_definitions_outlast_the_leader_and_its_disk() {
     let (add_user, runnscnf) = ("pairmq user add QM1 ann --group mqm", "runnscnf QM1");
     let settings = "class CacheManager; object fast; set MemoryLimit 64MB;";
     let elsewhere = format!("do it on replica {}", Group::name(old));
-    group[follower].feed(add_user, "not hers\n").expect(1, &[&elsewhere]);
+    group[follower].feed(add_user, "not hers\n").expect(71, &[&elsewhere]);
     group[follower].feed(runnscnf, settings).expect(20, &[&elsewhere]);
 
     group[absent].kill_all();

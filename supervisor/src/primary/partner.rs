@@ -62,7 +62,10 @@ impl Partner {
                     return self.kill(None);
                 }
                 _ if error.raw_os_error() == Some(ETOOMANYREFS) => thread::sleep(FEED_PAUSE),
-                _ => break,
+                _ => {
+                    error!("cannot send a checkpoint to the backup supervisor: {error}");
+                    break;
+                }
             }
         }
         self.kill(Some(Grounds::FellBehind))

@@ -178,7 +178,7 @@ fn a_load_that_binds_on_open_sends_its_whole_file_to_one_instance() {
     let file = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     // The open in between has the other instance come first.
     for _ in 0..2 {
-        app.run("pairmq", &["load", app.name(), "Q", file.to_str().unwrap()]).unwrap();
+        app.run("pairmq", &["load", "--again", app.name(), "Q", file.to_str().unwrap()]).unwrap();
         let depths = || Some([0, 1].map(|host| cluster[host].depth("Q")));
         let depths = wait_until("the rows", || depths().filter(|it| it[0] + it[1] == 40)).unwrap();
         assert!(depths.contains(&40), "{depths:?}");
