@@ -44,6 +44,8 @@ pub struct History {
     /// Gets that were made again on a new connection, beside other consumers. Each may have held
     /// one message unseen, which later ones then passed.
     pub repeated_gets: usize,
+    /// Signals that fired.
+    pub signals: usize,
     /// Messages that arrived other than they were put.
     pub corrupt: usize,
     /// Calls that should not have failed.
@@ -60,6 +62,7 @@ impl History {
         self.broken_connections += other.broken_connections;
         self.interrupted_units += other.interrupted_units;
         self.repeated_gets += other.repeated_gets;
+        self.signals += other.signals;
         self.corrupt += other.corrupt;
         self.errors.extend(other.errors);
     }

@@ -27,7 +27,7 @@ pub use report::Report;
 pub use rerun::{is_rerun, on_a_small_disk, rerun};
 pub use scratch::Scratch;
 pub use wait::{PATIENCE, wait_until};
-pub use workload::{Persistence, Plan, Progress, Workload};
+pub use workload::{Mark, Persistence, Plan, Progress, Waiting, Workload};
 
 /// `PAIRMQ_SEED`, or else a new one. A failing test shows what this printed.
 pub fn seed() -> u64 {

@@ -18,6 +18,8 @@ pub struct Report {
     pub broken_connections: usize,
     /// Units of work that a reconnection ended with 2003.
     pub interrupted_units: usize,
+    /// Signals that fired.
+    pub signals: usize,
     pub lost: Vec<Label>,
     pub doubled: Vec<Label>,
     /// Seen, though never put, or refused, or backed out.

@@ -22,6 +22,15 @@ pub enum Persistence {
     Mixed,
 }
 
+/// How a consumer that has found the queue empty learns of the next message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    InGet,
+    Signal,
+    /// Its gets are all under syncpoint, unless `unit_messages` is `0..=0`.
+    Callback,
+}
+
 /// What a workload does. Each choice within a range follows from the seed.
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -30,6 +39,7 @@ pub struct Plan {
     pub seed: u64,
     pub producers: u16,
     pub consumers: u16,
+    pub waiting: Waiting,
     pub persistence: Persistence,
     /// Messages in a unit of work. 0 is one call outside syncpoint.
     pub unit_messages: RangeInclusive<usize>,
@@ -55,6 +65,7 @@ impl Default for Plan {
             seed: 0,
             producers: 3,
             consumers: 3,
+            waiting: Waiting::InGet,
             persistence: Persistence::Persistent,
             unit_messages: 0..=4,
             backout_percent: 10,
@@ -75,6 +86,13 @@ pub struct Progress {
     pub received: usize,
 }
 
+/// How far a workload and each of its threads had got at some moment.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    progress: Progress,
+    turns: Vec<u64>,
+}
+
 pub(crate) struct Shared {
     pub home: PathBuf,
     pub queue_manager: String,
@@ -84,7 +102,7 @@ pub(crate) struct Shared {
     pub stopping: AtomicBool,
     pub sent: AtomicUsize,
     pub received: AtomicUsize,
-    /// An estimate, which an empty queue corrects.
+    /// An estimate, with the puts in flight. An empty queue corrects it.
     pub depth: AtomicUsize,
     pub longest_stall_ns: AtomicU64,
 }
@@ -156,17 +174,30 @@ impl Workload {
     /// Waits until every call now in flight has returned, and `messages` more have been both sent
     /// and, if there are consumers, received. It fails if a thread has given up.
     pub fn wait_for_progress(&self, messages: usize) -> io::Result<()> {
-        let (before, turns_before) = (self.progress(), self.turns());
+        let mark = self.mark();
         wait_until("the workload to move", || {
-            if self.threads.iter().any(|thread| thread.handle.is_finished()) {
+            if self.has_given_up() {
                 return Some(Err(io::Error::other("a call failed; the report has its reason")));
             }
-            let now = self.progress();
-            let moved = self.turns().iter().zip(&turns_before).all(|(now, before)| now > before)
-                && now.sent >= before.sent + messages
-                && (now.received >= before.received + messages || self.shared.plan.consumers == 0);
-            moved.then_some(Ok(()))
+            self.has_moved(&mark, messages).then_some(Ok(()))
         })?
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { progress: self.progress(), turns: self.turns() }
+    }
+
+    /// Whether [`Self::wait_for_progress`] would have returned, had it begun at the mark.
+    pub fn has_moved(&self, since: &Mark, messages: usize) -> bool {
+        let (now, before) = (self.progress(), since.progress);
+        self.turns().iter().zip(&since.turns).all(|(now, before)| now > before)
+            && now.sent >= before.sent + messages
+            && (now.received >= before.received + messages || self.shared.plan.consumers == 0)
+    }
+
+    /// Whether a failed call has ended one of the threads.
+    pub fn has_given_up(&self) -> bool {
+        self.threads.iter().any(|thread| thread.handle.is_finished())
     }
 
     /// The longest call that has returned since this was last asked, less any wait it asked for.

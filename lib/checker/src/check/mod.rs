@@ -22,6 +22,7 @@ impl History {
             loss_notices: self.loss_notices,
             broken_connections: self.broken_connections,
             interrupted_units: self.interrupted_units,
+            signals: self.signals,
             half_units: self.half_units(&lost),
             lost: lost.into_iter().collect(),
             doubled: self.doubled().into_iter().collect(),

@@ -1,5 +1,8 @@
 //! One thread of a workload, which writes down each call and its answer.
 
+mod callback;
+mod signal;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,7 +15,7 @@ use client::{
 };
 
 use crate::workload::Shared;
-use crate::{History, Label, Outcome, PATIENCE, Persistence, Unit, body};
+use crate::{History, Label, Outcome, PATIENCE, Persistence, Unit, Waiting, body};
 
 const GET_WAIT: Duration = Duration::from_millis(20);
 const DEPTH_PAUSE: Duration = Duration::from_millis(1);
@@ -66,11 +69,13 @@ impl Worker {
             _ => OpenOptions::INPUT_SHARED,
         };
         let queue = self.timed("open", || connection.open(&self.shared.plan.queue, options))?;
+        if job == Job::Consume && self.shared.plan.waiting == Waiting::Callback {
+            return self.consume_by_callback(connection, queue);
+        }
         self.history.gets.push(Vec::new());
         self.idle = false;
         while !if job == Job::Drain { self.idle } else { self.shared.stopping.load(Relaxed) } {
-            let size = self.random.usize(self.shared.plan.unit_messages.clone());
-            let keep = self.random.u8(..100) >= self.shared.plan.backout_percent;
+            let (size, keep) = self.next_unit();
             let turn = match job {
                 Job::Produce(_)
                     if self.shared.depth.load(Relaxed) >= self.shared.plan.max_depth =>
@@ -86,6 +91,12 @@ impl Worker {
             self.turns.fetch_add(1, Relaxed);
         }
         self.timed("disconnect", || connection.disconnect())
+    }
+
+    /// How many messages it is to have, and whether it is to be committed.
+    fn next_unit(&mut self) -> (usize, bool) {
+        let size = self.random.usize(self.shared.plan.unit_messages.clone());
+        (size, self.random.u8(..100) >= self.shared.plan.backout_percent)
     }
 
     /// Ends a unit of work that a reconnection has lost, if that is what failed.
@@ -131,6 +142,9 @@ impl Worker {
     ) -> Result<(), Failed> {
         let options = if size == 0 { PutOptions::NO_SYNCPOINT } else { PutOptions::SYNCPOINT };
         let mut messages = Vec::new();
+        // Counted afterwards, they might have been got already, and leave an empty queue looking
+        // full while its consumers sleep.
+        self.shared.depth.fetch_add(size.max(1), Relaxed);
         let calls = (0..size.max(1)).try_for_each(|_| {
             let label = self.next_label(producer);
             let bytes = self.random.usize(self.shared.plan.body_bytes.clone());
@@ -143,7 +157,8 @@ impl Worker {
         let (outcome, result) = self.settle(connection, calls, size, keep);
         if outcome == Outcome::Acknowledged {
             self.shared.sent.fetch_add(messages.len(), Relaxed);
-            self.shared.depth.fetch_add(messages.len(), Relaxed);
+        } else {
+            self.lower_depth(size.max(1));
         }
         self.history.puts.push(Unit { messages, outcome });
         result
@@ -159,12 +174,22 @@ impl Worker {
     ) -> Result<(), Failed> {
         let mut messages = Vec::new();
         let calls = self.get_some(connection, queue, size, &mut messages);
+        self.settle_gets(connection, calls, messages, size, keep)
+    }
+
+    fn settle_gets(
+        &mut self,
+        connection: &mut Connection,
+        calls: Result<(), Failed>,
+        messages: Vec<Label>,
+        size: usize,
+        keep: bool,
+    ) -> Result<(), Failed> {
         let (outcome, result) = self.settle(connection, calls, size, keep);
         match outcome {
             Outcome::Acknowledged => {
-                let count = messages.len();
-                self.shared.received.fetch_add(count, Relaxed);
-                self.shared.depth.update(Relaxed, Relaxed, |depth| depth.saturating_sub(count));
+                self.shared.received.fetch_add(messages.len(), Relaxed);
+                self.lower_depth(messages.len());
             }
             Outcome::Unknown if size == 0 => self.history.blind_gets += 1,
             _ => {}
@@ -185,35 +210,65 @@ impl Worker {
     ) -> Result<(), Failed> {
         let options = if size == 0 { GetOptions::NO_SYNCPOINT } else { GetOptions::SYNCPOINT };
         for _ in 0..size.max(1) {
-            // Waiting only after an empty get keeps most calls' whole time in the stall.
-            let wait = if self.idle { GET_WAIT } else { Duration::ZERO };
-            let (began, old_id) = (Instant::now(), connection.public_id());
-            let result = connection.get(queue, &Get::new(options).wait(wait));
-            self.note_stall(began.elapsed().saturating_sub(wait));
+            let old_id = connection.public_id();
+            let result = match (self.idle, self.shared.plan.waiting) {
+                // Waiting only after an empty get keeps most calls' whole time in the stall.
+                (false, _) => self.get(connection, queue, Get::new(options), Duration::ZERO),
+                (true, Waiting::Signal) => self.get_after_signal(connection, queue, options),
+                (true, _) => self.get(connection, queue, Get::new(options), GET_WAIT),
+            };
             if self.shared.plan.consumers > 1 && connection.public_id() != old_id {
                 self.history.repeated_gets += 1;
             }
-            self.idle = false;
-            match result {
-                Ok(message) => match intact_label(&message) {
-                    Some(label) => messages.push(label),
-                    None => self.history.corrupt += 1,
-                },
-                Err(error) => match error.reason() {
-                    Reason::FILE_SYSTEM_ERROR => self.history.loss_notices += 1,
-                    Reason::NO_MSG_AVAILABLE => {
-                        self.idle = true;
-                        // Otherwise the rest may still be on their way.
-                        if self.shared.source.is_none() {
-                            self.shared.depth.store(0, Relaxed);
-                        }
-                        break;
-                    }
-                    _ => return Err(Failed("get", error)),
-                },
+            self.note_get(result, messages)?;
+            if self.idle {
+                break;
             }
         }
         Ok(())
+    }
+
+    fn get(
+        &self,
+        connection: &mut Connection,
+        queue: Queue,
+        get: Get,
+        wait: Duration,
+    ) -> Result<Message, Error> {
+        let began = Instant::now();
+        let result = connection.get(queue, &get.wait(wait));
+        self.note_stall(began.elapsed().saturating_sub(wait));
+        result
+    }
+
+    fn note_get(
+        &mut self,
+        result: Result<Message, Error>,
+        messages: &mut Vec<Label>,
+    ) -> Result<(), Failed> {
+        self.idle = false;
+        match result {
+            Ok(message) => match intact_label(&message) {
+                Some(label) => messages.push(label),
+                None => self.history.corrupt += 1,
+            },
+            Err(error) => match error.reason() {
+                Reason::FILE_SYSTEM_ERROR => self.history.loss_notices += 1,
+                Reason::NO_MSG_AVAILABLE => {
+                    self.idle = true;
+                    // Otherwise the rest may still be on their way.
+                    if self.shared.source.is_none() {
+                        self.shared.depth.store(0, Relaxed);
+                    }
+                }
+                _ => return Err(Failed("get", error)),
+            },
+        }
+        Ok(())
+    }
+
+    fn lower_depth(&self, messages: usize) {
+        self.shared.depth.update(Relaxed, Relaxed, |depth| depth.saturating_sub(messages));
     }
 
     /// Ends the unit of work that `calls` made, and says what the application now knows of it.
