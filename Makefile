@@ -13,11 +13,10 @@ BUILT := $(CARGO_TARGET_DIR)/$(if $(filter dev test,$(PROFILE)),debug,$(PROFILE)
 INCLUDE := $(BUILT)/inc
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 BARE_PAIR := $(CARGO_TARGET_DIR)/bare-pair
-C_CALLS := $(BUILT)/c-calls
 STAGE := $(BUILT)/stage
 OUTPUT = $(CARGO_TARGET_DIR)/packages
 
-.PHONY: build headers demo test simulate bench bare-pair c-calls install package interop
+.PHONY: build headers demo test simulate soak bench bare-pair c-calls install package interop
 
 # With any other packages than the tests', the dependencies would differ and be built again.
 PACKAGES := $(if $(filter test,$(PROFILE)),--workspace --tests,\
@@ -43,9 +42,14 @@ test:
 simulate:
 	SEEDS="$(SEEDS)" SEED="$(SEED)" $(CARGO) test --release --locked -p pairmq-simulator --test seeds -- --nocapture every_seed
 
-# `make bench SECTIONS="call memory"` runs only some of those that bench/main.rs lists.
+KILLS = 10000
+MESSAGES = 1000000
+soak:
+	PAIRMQ_KILLS=$(KILLS) PAIRMQ_MESSAGES=$(MESSAGES) $(CARGO) test --profile $(PROFILE) --locked --test soak -- --nocapture
+
+# `make bench SECTIONS="rates idle" PEERS="valkey nats"` runs only some of those that bench/main.rs lists.
 bench: bare-pair c-calls
-	BARE_PAIR="$(BARE_PAIR)" C_CALLS="$(C_CALLS)" \
+	BARE_PAIR="$(BARE_PAIR)" C_CALLS="$(BUILT)/c_calls" LOAD="$(BUILT)/load" PEERS="$(PEERS)" \
 		$(CARGO) bench --profile $(PROFILE) --locked --bench speed -- $(SECTIONS)
 
 bare-pair:
@@ -53,8 +57,10 @@ bare-pair:
 	$(CC) $(CFLAGS) -Wall -Wextra -pthread -o "$(BARE_PAIR)" bench/bare_pair.c
 
 c-calls: headers
-	$(CC) $(CFLAGS) -Wall -Wextra -I"$(INCLUDE)" -o "$(C_CALLS)" bench/c_calls.c \
-		-L"$(BUILT)" -Wl,-rpath,'$$ORIGIN',--disable-new-dtags -lmqm_r
+	set -e; for name in c_calls load; do \
+		$(CC) $(CFLAGS) -Wall -Wextra -pthread -I"$(INCLUDE)" -o "$(BUILT)/$$name" bench/$$name.c \
+			-L"$(BUILT)" -Wl,-rpath,'$$ORIGIN',--disable-new-dtags -lmqm_r; \
+	done
 
 # Each file is renamed into place, so a running process keeps its old one and none is seen in part.
 install: build headers

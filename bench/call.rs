@@ -24,7 +24,7 @@ pub fn run() -> Result {
     table::heading(&format!("One call, averaged over each round of {CALLS_PER_ROUND}"))?;
     let scratch = fixture::queue_manager()?;
     let (socket, far_end) = UnixStream::pair()?;
-    compare(scratch.connect()?, (socket.into(), far_end.into()), "Unix-socket", 1.0)
+    compare(scratch.connect()?, (socket.into(), far_end.into()), "Unix-socket", 0.6)
 }
 
 pub fn over_tcp() -> Result {

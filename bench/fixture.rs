@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::Instant;
 
 use checker::Scratch;
@@ -12,9 +13,14 @@ use crate::Result;
 pub const BODY: &[u8] = &[b'x'; 1024];
 
 const A_DAY_IN_TENTHS: i32 = 864_000;
+const UNIT_MESSAGES: usize = 4096;
 
 pub fn executables() -> Result<&'static Path> {
     Ok(Path::new(env!("CARGO_BIN_EXE_pairmq")).parent().ok_or("no folder")?)
+}
+
+pub fn build_folder() -> Result<&'static Path> {
+    Ok(Path::new(env!("CARGO_TARGET_TMPDIR")).parent().ok_or("no folder")?)
 }
 
 pub fn queue_manager() -> Result<Scratch> {
@@ -39,12 +45,36 @@ pub fn repeat(end: Instant, mut step: impl FnMut() -> Result) -> Result<u32> {
     Ok(steps)
 }
 
-/// A connection with one queue open.
+/// Gives each input a thread.
+pub fn in_parallel<I: Send, O: Send>(
+    inputs: impl IntoIterator<Item = I>,
+    job: impl Fn(I) -> Result<O> + Sync,
+) -> Result<Vec<O>> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = inputs.into_iter().map(|input| scope.spawn(|| job(input))).collect();
+        threads.into_iter().map(join).collect()
+    })
+}
+
+pub fn join<T>(thread: ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+    thread.join().map_err(|_| "a caller panicked")?
+}
+
+/// A CorrelId for each number.
+pub fn correl_id(number: u32) -> Id {
+    let mut id = Id([1; 24]);
+    id.0[..4].copy_from_slice(&number.to_le_bytes());
+    id
+}
+
+/// A connection, and the queue that it is using.
 pub struct Caller {
-    connection: Connection,
+    pub connection: Connection,
+    pub descriptor: MessageDescriptor,
+    pub body: &'static [u8],
     queue: Queue,
-    descriptor: MessageDescriptor,
-    holds_message: bool,
+    /// The CorrelId of the message that [`Self::call`] has put, and is to get next.
+    held: Option<Id>,
 }
 
 impl Caller {
@@ -52,11 +82,22 @@ impl Caller {
         Self::on(scratch.connect()?, queue, persistence)
     }
 
-    pub fn on(mut connection: Connection, queue: &str, persistence: i32) -> Result<Self> {
-        connection.mqsc(&format!("DEFINE QLOCAL({queue}) MAXDEPTH(999999999) REPLACE"))?;
-        let queue = connection.open(queue, OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED)?;
+    pub fn on(connection: Connection, queue: &str, persistence: i32) -> Result<Self> {
         let descriptor = MessageDescriptor { persistence, ..Default::default() };
-        Ok(Self { connection, queue, descriptor, holds_message: false })
+        let mut caller =
+            Self { connection, descriptor, body: BODY, queue: Queue::from_number(0), held: None };
+        caller.queue = caller.define(queue)?;
+        Ok(caller)
+    }
+
+    pub fn define(&mut self, queue: &str) -> Result<Queue> {
+        self.connection.mqsc(&format!("DEFINE QLOCAL({queue}) MAXDEPTH(999999999) REPLACE"))?;
+        Ok(self.connection.open(queue, OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED)?)
+    }
+
+    /// Unless it still has a message to get.
+    pub fn move_to(&mut self, queue: Queue) {
+        self.queue = self.held.map_or(queue, |_| self.queue);
     }
 
     pub fn put(&mut self) -> Result {
@@ -65,28 +106,68 @@ impl Caller {
 
     /// One call: a put and a get in turn.
     pub fn call(&mut self) -> Result {
-        if !self.holds_message {
-            self.put()?;
-        } else if self.connection.get(self.queue, &Get::new(GetOptions::NO_SYNCPOINT))?.data != BODY
-        {
-            return Err("a message came back changed".into());
-        }
-        self.holds_message = !self.holds_message;
-        Ok(())
+        self.call_by_correl_id(Id::default())
+    }
+
+    /// A put has this CorrelId, and a get asks for the last put's.
+    pub fn call_by_correl_id(&mut self, correl_id: Id) -> Result {
+        let Some(held) = self.held.take() else {
+            self.held = Some(correl_id);
+            return self.put_as(MessageDescriptor { correl_id, ..self.descriptor });
+        };
+        let got =
+            self.connection.get(self.queue, &Get::new(GetOptions::NO_SYNCPOINT).correl_id(held))?;
+        if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
     }
 
     /// Puts what costs the controller most: each message has its own CorrelId, and expires.
-    pub fn fill(&mut self, numbers: Range<u32>) -> Result {
-        numbers.into_iter().try_for_each(|number| {
-            let mut correl_id = Id([1; 24]);
-            correl_id.0[..4].copy_from_slice(&number.to_le_bytes());
-            self.put_as(MessageDescriptor { correl_id, expiry: A_DAY_IN_TENTHS, ..self.descriptor })
-                .map_err(|error| format!("cannot put message {number}: {error}").into())
-        })
+    pub fn fill(&mut self, mut numbers: Range<u32>) -> Result {
+        let plain = MessageDescriptor { expiry: A_DAY_IN_TENTHS, ..self.descriptor };
+        while !numbers.is_empty() {
+            let describe = |number| MessageDescriptor { correl_id: correl_id(number), ..plain };
+            let unit = Vec::from_iter(numbers.by_ref().take(UNIT_MESSAGES).map(describe));
+            let mut rest = &unit[..];
+            while let [first, ..] = rest {
+                let messages = rest.iter().map(|descriptor| (descriptor, self.body));
+                let taken =
+                    self.connection.put_batch(self.queue, PutOptions::SYNCPOINT, messages)?;
+                if taken == 0 {
+                    self.connection.put(
+                        self.queue,
+                        &mut { *first },
+                        PutOptions::SYNCPOINT,
+                        self.body,
+                    )?;
+                }
+                rest = &rest[taken.max(1)..];
+            }
+            self.connection.commit()?;
+        }
+        Ok(())
+    }
+
+    /// Gets what [`Self::fill`] has put.
+    pub fn drain(&mut self, mut numbers: Range<u32>) -> Result {
+        while !numbers.is_empty() {
+            let got = self.connection.get_batch(
+                self.queue,
+                &Get::new(GetOptions::SYNCPOINT),
+                UNIT_MESSAGES,
+            )?;
+            for message in got {
+                if Some(message.descriptor.correl_id) != numbers.next().map(correl_id)
+                    || message.data != self.body
+                {
+                    return Err("a message came back changed".into());
+                }
+            }
+            self.connection.commit()?;
+        }
+        Ok(())
     }
 
     fn put_as(&mut self, mut descriptor: MessageDescriptor) -> Result {
-        self.connection.put(self.queue, &mut descriptor, PutOptions::NO_SYNCPOINT, BODY)?;
+        self.connection.put(self.queue, &mut descriptor, PutOptions::NO_SYNCPOINT, self.body)?;
         Ok(())
     }
 }

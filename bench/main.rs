@@ -1,19 +1,24 @@
 //! Measures PairMQ, each figure beside a baseline from the same run. Run it with `make bench`.
 
+mod bare_disk;
 mod c_layer;
 mod call;
 mod channel;
-mod durable;
 mod fixture;
+mod growth;
+mod ledger;
+mod load;
 mod memory;
 mod mqsdb;
 mod peers;
 mod replicas;
+mod report;
 mod reroute;
 mod scrape;
 mod stall;
 mod table;
 mod tcp;
+mod versus;
 
 use std::env;
 use std::io::{self, Write};
@@ -30,16 +35,23 @@ const SECTIONS: &[Section] = &[
     ("connections", tcp::memory),
     ("c", c_layer::run),
     ("memory", memory::run),
-    ("durable", durable::run),
+    ("rates", versus::in_memory),
+    ("durable", versus::durable),
+    ("kills", versus::kills),
+    ("idle", versus::idle),
+    ("busy", versus::busy),
+    ("sizes", versus::sizes),
+    ("request", versus::request_and_reply),
     ("channel", channel::run),
     ("reroute", reroute::run),
     ("mqsdb", mqsdb::run),
     ("scrape", scrape::run),
     ("replicas", replicas::run),
     ("calm", replicas::calm),
+    ("growth", growth::run),
 ];
 /// These take so long that they run only when they are named.
-const ON_REQUEST: [&str; 1] = ["calm"];
+const ON_REQUEST: [&str; 2] = ["calm", "growth"];
 
 fn main() -> ExitCode {
     match run(env::args().skip(1).collect()) {
@@ -68,6 +80,7 @@ fn run(mut words: Vec<String>) -> Result {
         let by_default = words.is_empty() && !ON_REQUEST.contains(&name);
         if by_default || words.iter().any(|word| word == name) {
             section().map_err(|error| format!("{name}: {error}"))?;
+            report::write()?;
         }
     }
     Ok(())

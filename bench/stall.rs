@@ -1,20 +1,18 @@
 //! A caller's longest stall when a process is killed.
 
-use std::process::{Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::io::{BufRead, BufReader, Lines, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
 use std::{env, thread};
 
-use checker::{Role, Scratch, wait_until};
+use checker::{Role, Scratch};
 use client::MessageDescriptor;
 use ipc::PidFd;
 use nix::sys::signal::Signal;
 
 use crate::Result;
 use crate::fixture::{self, Caller};
+use crate::load::{Kind, Work};
 use crate::table::{self, Samples};
 
 const KILLS: u32 = 50;
@@ -25,23 +23,21 @@ const MAX_RATIO: f64 = 10.0;
 /// How long before a kill, and after the victim has gone, the stall is watched. As in the baseline.
 const SETTLE: Duration = Duration::from_millis(10);
 
-type Victim = (&'static str, Role, i32);
+type Victim = (&'static str, Role);
 
-const CONTROLLER: Victim = ("amqzxma0", Role::Primary, MessageDescriptor::NOT_PERSISTENT);
-const OTHERS: [(&str, Victim); 3] = [
-    ("agent", ("amqzlga0", Role::Single, MessageDescriptor::NOT_PERSISTENT)),
-    ("journal, persistent calls", ("amqaudit", Role::Single, MessageDescriptor::PERSISTENT)),
-    ("supervisor", ("amqcchsv", Role::Primary, MessageDescriptor::NOT_PERSISTENT)),
-];
+pub const CONTROLLER: Victim = ("amqzxma0", Role::Primary);
+pub const JOURNAL: Victim = ("amqaudit", Role::Single);
+const OTHERS: [(&str, Victim); 2] =
+    [("agent", ("amqzlga0", Role::Single)), ("supervisor", ("amqcchsv", Role::Primary))];
 
 pub fn when_empty() -> Result {
     table::heading("A caller's longest stall across a SIGKILL, with no messages queued")?;
     let baseline = bare_pair()?;
     let scratch = fixture::queue_manager()?;
-    let stalls = measure("controller", &scratch, CONTROLLER, KILLS)?;
+    let stalls = measure("controller", &scratch, CONTROLLER, false, KILLS)?;
     table::verdict(stalls.ratio_to(&baseline), MAX_RATIO, "x the bare pair")?;
     for (what, victim) in OTHERS {
-        measure(what, &scratch, victim, OTHER_KILLS)?;
+        measure(what, &scratch, victim, false, OTHER_KILLS)?;
     }
     Ok(())
 }
@@ -55,7 +51,7 @@ pub fn when_deep() -> Result {
     for (depth, kills) in DEPTHS {
         filler.fill(queued..depth)?;
         queued = depth;
-        measure(&format!("controller, {depth} queued"), &scratch, CONTROLLER, kills)?;
+        measure(&format!("controller, {depth} queued"), &scratch, CONTROLLER, false, kills)?;
     }
     Ok(())
 }
@@ -76,9 +72,14 @@ fn bare_pair() -> Result<Samples> {
 }
 
 /// Prints the stalls across the kill, which it returns, and those until all is protected again.
-fn measure(what: &str, scratch: &Scratch, victim: Victim, kills: u32) -> Result<Samples> {
-    let (executable, role, persistence) = victim;
-    let mut traffic = Traffic::start(Caller::new(scratch, "CALLS", persistence)?);
+pub fn measure(
+    what: &str,
+    scratch: &Scratch,
+    (executable, role): Victim,
+    is_durable: bool,
+    kills: u32,
+) -> Result<Samples> {
+    let mut traffic = Traffic::start(scratch, is_durable)?;
     let (mut across, mut until_protected) = (Samples::new()?, Samples::new()?);
     scratch.wait_protected()?;
     for _ in 0..kills {
@@ -91,61 +92,38 @@ fn measure(what: &str, scratch: &Scratch, victim: Victim, kills: u32) -> Result<
         scratch.wait_protected()?;
         until_protected.record(stall.max(traffic.take_longest_stall()?))?;
     }
-    traffic.stop()?;
     across.print(what)?;
     until_protected.print("  and until protected again")?;
     Ok(across)
 }
 
-#[derive(Default)]
-struct Meter {
-    stopping: AtomicBool,
-    calls: AtomicU64,
-    longest_stall_ns: AtomicU64,
-}
-
-/// One thread that calls without pause.
+/// One connection that calls without pause.
 struct Traffic {
-    meter: Arc<Meter>,
-    thread: Option<JoinHandle<Result>>,
+    program: Child,
+    answers: Lines<BufReader<ChildStdout>>,
 }
 
 impl Traffic {
-    fn start(mut caller: Caller) -> Self {
-        let shared = Arc::new(Meter::default());
-        let meter = Arc::clone(&shared);
-        let thread = thread::spawn(move || {
-            while !meter.stopping.load(Relaxed) {
-                let began = Instant::now();
-                caller.call()?;
-                meter.longest_stall_ns.fetch_max(began.elapsed().as_nanos().try_into()?, Relaxed);
-                meter.calls.fetch_add(1, Relaxed);
-            }
-            Ok(())
-        });
-        Self { meter: shared, thread: Some(thread) }
+    fn start(scratch: &Scratch, is_durable: bool) -> Result<Self> {
+        let (work, queue) =
+            (Work { is_durable, ..Work::new(Kind::Stall, 1) }, format!("S{}", fastrand::u32(..)));
+        let mut command = work.command(scratch, None, &queue)?;
+        let mut program = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let answers = BufReader::new(program.stdout.take().ok_or("no pipe")?).lines();
+        Ok(Self { program, answers })
     }
 
     /// It includes the call that is in flight after [`SETTLE`].
     fn take_longest_stall(&mut self) -> Result<Duration> {
         thread::sleep(SETTLE);
-        let before = self.meter.calls.load(Relaxed);
-        let has_failed = wait_until("a call to return", || {
-            let has_failed = self.thread.as_ref().is_none_or(JoinHandle::is_finished);
-            (has_failed || self.meter.calls.load(Relaxed) > before).then_some(has_failed)
-        })?;
-        if has_failed {
-            self.stop()?;
-        }
-        Ok(Duration::from_nanos(self.meter.longest_stall_ns.swap(0, Relaxed)))
+        writeln!(self.program.stdin.as_ref().ok_or("no pipe")?)?;
+        Ok(Duration::from_nanos(self.answers.next().ok_or("the caller has ended")??.parse()?))
     }
+}
 
-    fn stop(&mut self) -> Result {
-        self.meter.stopping.store(true, Relaxed);
-        self.thread
-            .take()
-            .ok_or("the caller has ended")?
-            .join()
-            .map_err(|_| "the caller panicked")?
+impl Drop for Traffic {
+    /// That closes its input, which ends it.
+    fn drop(&mut self) {
+        let _ = self.program.wait();
     }
 }

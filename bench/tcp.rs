@@ -1,8 +1,6 @@
 //! What connections over TCP cost in memory.
 
-use std::fs;
-
-use checker::Scratch;
+use checker::usage::memory_kib;
 use client::{MessageDescriptor, OpenOptions, PutOptions};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
@@ -14,12 +12,12 @@ const MAX_KIB_PER_CONNECTION: f64 = 256.0;
 
 pub fn memory() -> Result {
     table::heading(&format!("{CONNECTIONS} TCP connections that have each put a message; Pss"))?;
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+    allow_many_descriptors()?;
     let scratch = fixture::queue_manager()?;
     scratch.mqsc("DEFINE QLOCAL(HELD)")?;
     let connect = scratch.client(scratch.admit_clients()?);
-    let (server_before, client_before) = (server_kib(&scratch), pss_kib(std::process::id()));
+    let weigh = || [scratch.processes(), vec![std::process::id()]].map(|it| memory_kib(&it) as f64);
+    let [server_before, client_before] = weigh();
     let hold = |_| {
         let mut connection = connect.connect()?;
         let queue = connection.open("HELD", OpenOptions::OUTPUT)?;
@@ -28,21 +26,15 @@ pub fn memory() -> Result {
     };
     let held = (0..CONNECTIONS).map(hold).collect::<Result<Vec<_>>>()?;
     let each = |kib: f64| kib / f64::from(CONNECTIONS);
-    let (server, client) =
-        (server_kib(&scratch) - server_before, pss_kib(std::process::id()) - client_before);
+    let [server, client] = weigh();
+    let (server, client) = (server - server_before, client - client_before);
     table::row("baseline: no connection", format!("{server_before} KiB in the queue manager"))?;
     table::row("in the client", format!("{:.0} KiB each", each(client)))?;
     drop(held);
     table::verdict(each(server), MAX_KIB_PER_CONNECTION, "KiB each")
 }
 
-fn server_kib(scratch: &Scratch) -> f64 {
-    scratch.processes().into_iter().map(pss_kib).sum()
-}
-
-/// A process that has just ended has none.
-fn pss_kib(pid: u32) -> f64 {
-    let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap_or_default();
-    let line = rollup.lines().find_map(|line| line.strip_prefix("Pss:"));
-    line.and_then(|line| line.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
+pub fn allow_many_descriptors() -> Result {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, most, most)?)
 }

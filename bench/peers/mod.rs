@@ -1,21 +1,39 @@
 //! The brokers that PairMQ is compared with, and what a comparison asks of each.
 
+pub mod beanstalkd;
+pub mod eager;
+mod lines;
 pub mod nats;
-mod node;
+pub mod node;
 pub mod rabbitmq;
+pub mod valkey;
 
 use std::time::{Duration, Instant};
 
+use self::node::Node;
 use crate::Result;
 
+/// How many a cluster has.
 pub const MEMBERS: usize = 3;
+/// The most messages of a stream that are unacknowledged, and that are prefetched.
+pub const WINDOW: usize = 256;
 
 /// A member of a cluster, counted from 0.
 pub type Member = usize;
 
-/// A blocking connection to one queue of durable messages. After an error it is of no more use.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub members: usize,
+    /// Each put is synced before it is acknowledged.
+    pub is_durable: bool,
+}
+
+/// Nothing if the peer is not installed.
+pub type Start = fn(Shape) -> Result<Option<Box<dyn Peer>>>;
+
+/// A blocking connection to one queue. After an error it is of no more use.
 pub trait Client: Send {
-    /// Sends all the bodies, and returns once the broker has acknowledged each as durable.
+    /// Sends all the bodies, and returns once the broker has acknowledged each.
     fn put(&mut self, bodies: &[Vec<u8>]) -> Result;
 
     /// Takes one message. An empty queue is an error.
@@ -30,20 +48,63 @@ pub trait Broker: Sync {
     /// With its version.
     fn name(&self) -> &str;
 
-    /// Makes a durable queue, and returns the member that serves it best.
-    fn create(&self, queue: &str) -> Result<Member>;
+    /// Makes a queue, unless its first use does, and returns the member that serves it best.
+    fn create(&self, _queue: &str) -> Result<Member> {
+        Ok(0)
+    }
+
+    /// Waits until the queue serves gets and every member has caught up, and returns its leader.
+    fn settle(&self, _queue: &str) -> Result<Member> {
+        Ok(0)
+    }
 
     /// A call fails after `patience` without an answer, unless the client reconnects by itself.
     fn connect(&self, member: Member, queue: &str, patience: Duration) -> Result<Box<dyn Client>>;
 }
 
-/// A broker that keeps each queue on [`MEMBERS`] members.
-pub trait Cluster: Broker {
-    /// Waits until every member has caught up with the queue, and returns its leader.
-    fn settle(&self, queue: &str) -> Result<Member>;
-
+pub trait Mortal: Broker {
     /// Sends SIGKILL to all the member's processes, and returns when it began to.
-    fn kill(&self, member: Member) -> Result<Instant>;
+    fn kill(&mut self, member: Member) -> Result<Instant>;
 
+    /// It does not wait until the member serves.
     fn restart(&mut self, member: Member) -> Result;
+}
+
+/// A broker whose members are [`Node`]s.
+pub trait Peer: Broker {
+    fn launch(&self, member: Member) -> Result<Node>;
+
+    /// The members, and then any helpers.
+    fn nodes(&mut self) -> &mut Vec<Node>;
+}
+
+impl Broker for Box<dyn Peer> {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    fn create(&self, queue: &str) -> Result<Member> {
+        (**self).create(queue)
+    }
+
+    fn settle(&self, queue: &str) -> Result<Member> {
+        (**self).settle(queue)
+    }
+
+    fn connect(&self, member: Member, queue: &str, patience: Duration) -> Result<Box<dyn Client>> {
+        (**self).connect(member, queue, patience)
+    }
+}
+
+impl Mortal for Box<dyn Peer> {
+    fn kill(&mut self, member: Member) -> Result<Instant> {
+        self.nodes()[member].kill()
+    }
+
+    fn restart(&mut self, member: Member) -> Result {
+        drop(self.nodes().remove(member));
+        let node = self.launch(member)?;
+        self.nodes().insert(member, node);
+        Ok(())
+    }
 }

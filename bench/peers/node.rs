@@ -15,16 +15,17 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use tempfile::TempDir;
 
-use crate::Result;
+use crate::{Result, fixture};
 
 /// A signal runs no `Drop`, so a shell waits for the bench's pipe to close and then ends the group.
 const WATCHED: &str = r#"exec 3<&0; (read -r _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-"#;
 const POLL: Duration = Duration::from_millis(100);
+const BUFFER_BYTES: usize = 64 << 10;
 const LOG_LINES_SHOWN: usize = 20;
 
 /// Where `install-peers.sh` puts this peer's executables, if it has.
 pub fn installed(peer: &str) -> Option<PathBuf> {
-    let build_folder = Path::new(env!("CARGO_TARGET_TMPDIR")).parent()?;
+    let build_folder = fixture::build_folder().ok()?;
     Some(build_folder.join("peers").join(peer).join("bin")).filter(|folder| folder.is_dir())
 }
 
@@ -35,16 +36,15 @@ pub fn home(peer: &str) -> Result<TempDir> {
     Ok(tempfile::Builder::new().prefix(peer).rand_bytes(0).tempdir_in(parent)?)
 }
 
-/// Free ports, all different.
 pub fn ports(count: usize) -> Result<Vec<u16>> {
-    let mut ports = Vec::new();
-    while ports.len() < count {
-        let port = free_port()?;
-        if !ports.contains(&port) {
-            ports.push(port);
-        }
-    }
-    Ok(ports)
+    (0..count).map(|_| Ok(free_port()?)).collect()
+}
+
+/// The first number that the program prints when given this flag.
+pub fn version(program: &Path, flag: &str) -> Result<String> {
+    let printed = String::from_utf8(Command::new(program).arg(flag).output()?.stdout)?;
+    let mut numbers = printed.split(|it: char| !it.is_ascii_digit() && it != '.');
+    Ok(numbers.find(|it| !it.is_empty()).ok_or("it gave no version")?.to_owned())
 }
 
 pub fn dial(port: u16, patience: Duration) -> Result<BufReader<TcpStream>> {
@@ -52,7 +52,11 @@ pub fn dial(port: u16, patience: Duration) -> Result<BufReader<TcpStream>> {
     stream.set_nodelay(true)?;
     stream.set_read_timeout(Some(patience))?;
     stream.set_write_timeout(Some(PATIENCE))?;
-    Ok(BufReader::new(stream))
+    Ok(buffered(stream))
+}
+
+pub fn buffered(stream: TcpStream) -> BufReader<TcpStream> {
+    BufReader::with_capacity(BUFFER_BYTES, stream)
 }
 
 /// Tries until `attempt` succeeds. After [`PATIENCE`] it gives the last error.
@@ -95,6 +99,10 @@ impl Node {
             let last = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
             format!("{error}\n{}", last.join("\n")).into()
         })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.server.id()
     }
 
     /// The server is reaped only when this is dropped, so the group's ID is still its own.

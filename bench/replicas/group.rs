@@ -11,9 +11,9 @@ use client::{
 use ipc::PidFd;
 use nix::sys::signal::Signal;
 
-use super::ledger::Ledger;
 use super::work::RETRY_PAUSE;
-use crate::peers::{Broker, Client, Cluster, MEMBERS, Member};
+use crate::ledger::Ledger;
+use crate::peers::{Broker, Client, MEMBERS, Member, Mortal};
 use crate::{Result, fixture};
 
 const DRAIN_BATCH: usize = 500;
@@ -74,14 +74,13 @@ impl Broker for PairMq {
     fn connect(&self, _: Member, queue: &str, _: Duration) -> Result<Box<dyn Client>> {
         Ok(Box::new(Application::open(self.client.connect()?, queue)?))
     }
-}
-
-impl Cluster for PairMq {
     fn settle(&self, _: &str) -> Result<Member> {
         Ok(self.group.settle()?)
     }
+}
 
-    fn kill(&self, member: Member) -> Result<Instant> {
+impl Mortal for PairMq {
+    fn kill(&mut self, member: Member) -> Result<Instant> {
         let pids = self.group[member].processes();
         let doomed: Vec<_> = pids.into_iter().flat_map(PidFd::open).collect();
         let began = Instant::now();

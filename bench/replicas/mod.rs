@@ -1,7 +1,7 @@
 //! A group of three replicas, beside three-node clusters of the peers.
 
 mod group;
-mod ledger;
+
 mod work;
 
 use std::time::{Duration, Instant};
@@ -9,9 +9,10 @@ use std::time::{Duration, Instant};
 use checker::PATIENCE;
 
 use self::group::PairMq;
-use self::ledger::Ledger;
+
 use self::work::CONNECTIONS;
-use crate::peers::{Broker, Cluster, nats, rabbitmq};
+use crate::ledger::{self, Ledger};
+use crate::peers::{Broker, MEMBERS, Mortal, Shape, Start, nats, rabbitmq};
 use crate::{Result, fixture, table};
 
 const DEPTH: u64 = 200_000;
@@ -20,8 +21,6 @@ const KILLS: usize = 3;
 const MIN_RATE_RATIO: f64 = 2.0;
 const MAX_VANISHED_SECONDS: f64 = 2.0;
 const CALM_PERIOD: Duration = Duration::from_secs(600);
-
-type Start = fn() -> Result<Option<Box<dyn Cluster>>>;
 
 const PEERS: [(&str, Start); 2] = [("NATS", nats::start), ("RabbitMQ", rabbitmq::start)];
 
@@ -53,7 +52,7 @@ pub fn calm() -> Result {
     let ledger = deep_queue(&pairmq)?;
     let first_term = pairmq.term()?;
     let began = Instant::now();
-    let pairs = work::in_parallel(0..CONNECTIONS, |_| {
+    let pairs = fixture::in_parallel(0..CONNECTIONS, |_| {
         let mut client = pairmq.connect(ledger.founder, &ledger.queue, PATIENCE)?;
         fixture::repeat(began + CALM_PERIOD, || {
             ledger.put(&mut *client, 1)?;
@@ -81,23 +80,25 @@ fn measure_pairmq() -> Result<Figures> {
 }
 
 fn measure_peer(start: Start) -> Result<Option<Figures>> {
-    let Some(mut peer) = start()? else { return Ok(None) };
-    let ledger = deep_queue(&*peer)?;
-    let figures = measure(&mut *peer, &ledger)?;
+    let Some(mut peer) = start(Shape { members: MEMBERS, is_durable: true })? else {
+        return Ok(None);
+    };
+    let ledger = deep_queue(&peer)?;
+    let figures = measure(&mut peer, &ledger)?;
     // The peers promise only at least once, and their clients repeat a call that had no answer.
-    audit(&*peer, &ledger)?;
+    audit(&peer, &ledger)?;
     Ok(Some(figures))
 }
 
 fn deep_queue(broker: &dyn Broker) -> Result<Ledger> {
     table::heading(&format!("{}: three members, {DEPTH} durable messages queued", broker.name()))?;
     let ledger = Ledger::create(broker, "DEEP")?;
-    work::fill(broker, &ledger, DEPTH)?;
+    ledger.fill(broker, DEPTH)?;
     Ok(ledger)
 }
 
 /// The kills come first, so that a peer has only one queue's leader to elect.
-fn measure(cluster: &mut dyn Cluster, ledger: &Ledger) -> Result<Figures> {
+fn measure(cluster: &mut dyn Mortal, ledger: &Ledger) -> Result<Figures> {
     let outages = (0..KILLS).map(|_| work::outage(cluster, ledger)).collect::<Result<Vec<_>>>()?;
     let (puts, gets) = outages.iter().map(|outage| (outage.put, outage.get)).unzip();
     let put_outage = print_times("leader's SIGKILL to a put", puts)?;

@@ -1,17 +1,17 @@
-//! Three NATS servers, with streams in files that are synced on each write.
+//! NATS JetStream, with a stream for each queue. A durable one is in files, synced on each write.
 
 mod wire;
 
 use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use self::wire::{Connection, GETTER};
 use super::node::{self, Node};
-use super::{Broker, Client, Cluster, MEMBERS, Member};
+use super::{Broker, Client, Member, Peer, Shape};
 use crate::Result;
 
 /// A server with no leader may leave a request to its API unanswered.
@@ -19,6 +19,7 @@ const API_PATIENCE: Duration = Duration::from_secs(2);
 
 struct Nats {
     name: String,
+    shape: Shape,
     executable: PathBuf,
     client_ports: Vec<u16>,
     route_ports: Vec<u16>,
@@ -26,47 +27,53 @@ struct Nats {
     home: TempDir,
 }
 
-/// Nothing if NATS is not installed.
-pub fn start() -> Result<Option<Box<dyn Cluster>>> {
+pub fn start(shape: Shape) -> Result<Option<Box<dyn Peer>>> {
     let Some(executables) = node::installed("nats") else { return Ok(None) };
-    let mut client_ports = node::ports(2 * MEMBERS)?;
+    let mut client_ports = node::ports(2 * shape.members)?;
     let mut nats = Nats {
         name: String::new(),
+        shape,
         executable: executables.join("nats-server"),
-        route_ports: client_ports.split_off(MEMBERS),
+        route_ports: client_ports.split_off(shape.members),
         client_ports,
         nodes: Vec::new(),
         home: node::home("nats")?,
     };
-    nats.nodes = (0..MEMBERS).map(|member| nats.launch(member)).collect::<Result<_>>()?;
+    for member in 0..shape.members {
+        nats.nodes.push(nats.launch(member)?);
+        nats.nodes[member].wait_ready(|| nats.api(member))?;
+    }
     nats.name = format!("NATS {}", nats.api(0)?.version);
     Ok(Some(Box::new(nats)))
 }
 
-impl Nats {
+impl Peer for Nats {
     /// A server older than 2.10 refuses `sync_interval`, and so does not start.
     fn launch(&self, member: Member) -> Result<Node> {
         let path = self.home.path().join(member.to_string());
         let routes: Vec<_> =
             self.route_ports.iter().map(|port| format!("nats://127.0.0.1:{port}")).collect();
-        let config = json!({
-            "server_name": member.to_string(),
-            "listen": format!("127.0.0.1:{}", self.client_ports[member]),
-            "jetstream": {"store_dir": path, "sync_interval": "always"},
-            "cluster": {
-                "name": "bench",
-                "listen": format!("127.0.0.1:{}", self.route_ports[member]),
-                "routes": routes,
-            },
+        let mut config = json!({
+        "server_name": member.to_string(),
+        "listen": format!("127.0.0.1:{}", self.client_ports[member]),
+        "jetstream": {"store_dir": path, "sync_interval": "always"},
         });
+        if self.shape.members > 1 {
+            let listen = format!("127.0.0.1:{}", self.route_ports[member]);
+            config["cluster"] = json!({"name": "bench", "listen": listen, "routes": routes});
+        }
         let file = path.with_extension("conf");
         fs::write(&file, serde_json::to_string_pretty(&config)?)?;
         let log = path.with_extension("log");
-        let node = Node::start(Node::command(&self.executable).arg("--config").arg(file), log)?;
-        node.wait_ready(|| self.api(member))?;
-        Ok(node)
+        Node::start(Node::command(&self.executable).arg("--config").arg(file), log)
     }
 
+    fn nodes(&mut self) -> &mut Vec<Node> {
+        &mut self.nodes
+    }
+}
+
+impl Nats {
     fn api(&self, member: Member) -> Result<Connection> {
         Connection::open(self.client_ports[member], "", API_PATIENCE)
     }
@@ -81,7 +88,8 @@ impl Nats {
         let followers = cluster["replicas"].as_array().into_iter().flatten();
         let current = followers.filter(|it| it["current"] == true && it["lag"].is_null()).count();
         match cluster["leader"].as_str() {
-            Some(leader) if current == MEMBERS - 1 => Ok(leader.parse()?),
+            _ if self.shape.members == 1 => Ok(0),
+            Some(leader) if current == self.shape.members - 1 => Ok(leader.parse()?),
             _ => Err(format!("not all have caught up: {cluster}").into()),
         }
     }
@@ -94,7 +102,8 @@ impl Broker for Nats {
 
     /// The default retention is the fastest: unlike a work queue's, a get deletes nothing.
     fn create(&self, queue: &str) -> Result<Member> {
-        let config = json!({"name": queue, "storage": "file", "num_replicas": MEMBERS});
+        let storage = if self.shape.is_durable { "file" } else { "memory" };
+        let config = json!({"name": queue, "storage": storage, "num_replicas": self.shape.members});
         node::retry("a new stream", || self.ask(&format!("STREAM.CREATE.{queue}"), &config))?;
         node::retry("the stream's leader", || self.leader(&format!("STREAM.INFO.{queue}")))
     }
@@ -102,9 +111,7 @@ impl Broker for Nats {
     fn connect(&self, member: Member, queue: &str, patience: Duration) -> Result<Box<dyn Client>> {
         Ok(Box::new(Connection::open(self.client_ports[member], queue, patience)?))
     }
-}
 
-impl Cluster for Nats {
     /// A consumer elects a leader of its own. It is moved to the stream's, so that one member
     /// serves both puts and gets, as in the other brokers.
     fn settle(&self, queue: &str) -> Result<Member> {
@@ -120,15 +127,5 @@ impl Cluster for Nats {
             self.ask(&format!("CONSUMER.LEADER.STEPDOWN.{queue}.{GETTER}"), &placement)?;
             Err("the consumer has another leader".into())
         })
-    }
-
-    fn kill(&self, member: Member) -> Result<Instant> {
-        self.nodes[member].kill()
-    }
-
-    fn restart(&mut self, member: Member) -> Result {
-        drop(self.nodes.remove(member));
-        self.nodes.insert(member, self.launch(member)?);
-        Ok(())
     }
 }

@@ -1,12 +1,12 @@
 //! A blocking client of NATS JetStream.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::Write;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::Result;
+use crate::peers::lines::Lines;
 use crate::peers::{Client, node};
 
 /// The replicated consumer that gets go through.
@@ -16,8 +16,7 @@ const DRAIN_BATCH: usize = 1000;
 
 /// A connection to the stream `queue`, whose one subject has the same name.
 pub struct Connection {
-    stream: BufReader<TcpStream>,
-    unsent: Vec<u8>,
+    lines: Lines,
     inbox: String,
     queue: String,
     pub version: String,
@@ -30,16 +29,15 @@ struct Message {
 
 impl Connection {
     pub fn open(port: u16, queue: &str, patience: Duration) -> Result<Self> {
-        let mut stream = node::dial(port, patience)?;
-        let mut greeting = String::new();
-        stream.read_line(&mut greeting)?;
-        let info: Value = serde_json::from_str(greeting.trim_start_matches("INFO"))?;
+        let mut lines = Lines::new(node::dial(port, patience)?);
+        let info: Value = serde_json::from_str(&lines.expect("INFO")?)?;
         let version = info["version"].as_str().ok_or("NATS gave no version")?.to_owned();
         let inbox = format!("_INBOX.{:x}", fastrand::u64(..));
         // With `no_responders`, a request that no leader hears is refused at once.
         let options = json!({"verbose": false, "headers": true, "no_responders": true});
-        stream.get_mut().write_all(format!("CONNECT {options}\r\nSUB {inbox} 1\r\n").as_bytes())?;
-        Ok(Self { stream, unsent: Vec::new(), inbox, queue: queue.to_owned(), version })
+        write!(lines.unsent, "CONNECT {options}\r\nSUB {inbox} 1\r\n")?;
+        lines.flush()?;
+        Ok(Self { lines, inbox, queue: queue.to_owned(), version })
     }
 
     /// Calls JetStream's API. A null `request` is sent as nothing.
@@ -50,21 +48,14 @@ impl Connection {
     }
 
     fn request(&mut self, subject: &str, body: &[u8]) -> Result {
-        write!(self.unsent, "PUB {subject} {} {}\r\n", self.inbox, body.len())?;
-        self.unsent.extend_from_slice(body);
-        self.unsent.extend_from_slice(b"\r\n");
+        write!(self.lines.unsent, "PUB {subject} {} {}\r\n", self.inbox, body.len())?;
+        self.lines.send_payload(body);
         Ok(())
     }
 
     fn pull(&mut self, consumer: &str, batch: usize) -> Result {
         let subject = format!("$JS.API.CONSUMER.MSG.NEXT.{}.{consumer}", self.queue);
         self.request(&subject, batch.to_string().as_bytes())
-    }
-
-    fn flush(&mut self) -> Result {
-        self.stream.get_mut().write_all(&self.unsent)?;
-        self.unsent.clear();
-        Ok(())
     }
 
     fn answer(&mut self) -> Result<Value> {
@@ -77,32 +68,23 @@ impl Connection {
 
     fn receive(&mut self) -> Result<Message> {
         loop {
-            self.flush()?;
-            let mut line = String::new();
-            self.stream.read_line(&mut line)?;
+            let line = self.lines.expect("")?;
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["MSG", _subject, _subscription, ref reply_to @ .., length] => {
                     let reply_to = reply_to.first().map(|&subject| subject.to_owned());
-                    return Ok(Message { reply_to, body: self.payload(length)? });
+                    return Ok(Message { reply_to, body: self.lines.payload(length.parse()?)? });
                 }
                 // Our messages have no headers, so this is a status.
                 ["HMSG", .., length] => {
-                    let status = String::from_utf8(self.payload(length)?)?;
+                    let status = String::from_utf8(self.lines.payload(length.parse()?)?)?;
                     return Err(status.trim().into());
                 }
-                ["PING"] => self.unsent.extend_from_slice(b"PONG\r\n"),
+                ["PING"] => self.lines.unsent.extend_from_slice(b"PONG\r\n"),
                 ["INFO", ..] => {}
-                [] => return Err("NATS closed the connection".into()),
+
                 _ => return Err(format!("NATS sent {}", line.trim()).into()),
             }
         }
-    }
-
-    fn payload(&mut self, length: &str) -> Result<Vec<u8>> {
-        let mut payload = vec![0; length.parse()?];
-        self.stream.read_exact(&mut payload)?;
-        self.stream.read_exact(&mut [0; b"\r\n".len()])?;
-        Ok(payload)
     }
 }
 
@@ -120,8 +102,12 @@ impl Client for Connection {
     fn get(&mut self) -> Result<Vec<u8>> {
         self.pull(GETTER, 1)?;
         let message = self.receive()?;
-        write!(self.unsent, "PUB {} 0\r\n\r\n", message.reply_to.ok_or("no way to acknowledge")?)?;
-        self.flush()?;
+        write!(
+            self.lines.unsent,
+            "PUB {} 0\r\n\r\n",
+            message.reply_to.ok_or("no way to acknowledge")?
+        )?;
+        self.lines.flush()?;
         Ok(message.body)
     }
 

@@ -1,4 +1,4 @@
-//! Three RabbitMQ nodes, with quorum queues.
+//! RabbitMQ. Durable queues are quorum queues, since a classic one confirms before it syncs.
 
 mod wire;
 
@@ -7,7 +7,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use checker::PATIENCE;
 use serde_json::Value;
@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use self::wire::Connection;
 use super::node::{self, Node};
-use super::{Broker, Client, Cluster, MEMBERS, Member};
+use super::{Broker, Client, Member, Peer, Shape};
 use crate::Result;
 
 /// Erlang listens only on loopback, and leaves the port mapper to us, as its own would outlive it.
@@ -25,6 +25,7 @@ const INETRC: &str = "{lookup, [file]}.\n{host, {127,0,0,1}, [\"localhost\"]}.\n
 
 struct RabbitMq {
     name: String,
+    shape: Shape,
     executables: PathBuf,
     client_ports: Vec<u16>,
     distribution_ports: Vec<u16>,
@@ -35,17 +36,17 @@ struct RabbitMq {
     home: TempDir,
 }
 
-/// Nothing if RabbitMQ is not installed.
-pub fn start() -> Result<Option<Box<dyn Cluster>>> {
+pub fn start(shape @ Shape { members, .. }: Shape) -> Result<Option<Box<dyn Peer>>> {
     let Some(executables) = node::installed("rabbitmq") else { return Ok(None) };
-    let ports = node::ports(2 + 2 * MEMBERS)?;
+    let ports = node::ports(2 + 2 * members)?;
     let mut rabbit = RabbitMq {
         name: String::new(),
+        shape,
         executables,
         mapper_port: ports[0],
         tool_port: ports[1],
-        client_ports: ports[2..][..MEMBERS].to_vec(),
-        distribution_ports: ports[2 + MEMBERS..].to_vec(),
+        client_ports: ports[2..][..members].to_vec(),
+        distribution_ports: ports[2 + members..].to_vec(),
         nodes: Vec::new(),
         home: node::home("rabbitmq")?,
     };
@@ -59,10 +60,10 @@ pub fn start() -> Result<Option<Box<dyn Cluster>>> {
     let mapper = Node::start(rabbit.set_up(&mut mapper), home.join("epmd.log"))?;
     mapper.wait_ready(|| node::dial(rabbit.mapper_port, PATIENCE))?;
     rabbit.nodes.push(mapper);
-    for member in 0..MEMBERS {
+    for member in 0..members {
         rabbit.nodes.insert(member, rabbit.launch(member)?);
     }
-    (0..MEMBERS).try_for_each(|member| rabbit.wait_ready(member))?;
+    (0..members).try_for_each(|member| rabbit.wait_ready(member))?;
     rabbit.name = format!("RabbitMQ {}", rabbit.tool("rabbitmqctl", &["version"])?.trim());
     Ok(Some(Box::new(rabbit)))
 }
@@ -83,35 +84,6 @@ impl RabbitMq {
             .env("ERL_EPMD_PORT", self.mapper_port.to_string())
             .env("RABBITMQ_CTL_DIST_PORT_MIN", self.tool_port.to_string())
             .env("RABBITMQ_CTL_DIST_PORT_MAX", self.tool_port.to_string())
-    }
-
-    fn launch(&self, member: Member) -> Result<Node> {
-        let path = self.home.path().join(member.to_string());
-        let mut config = vec![
-            format!("listeners.tcp.1 = 127.0.0.1:{}", self.client_ports[member]),
-            "log.console.level = warning".into(),
-            "cluster_formation.peer_discovery_backend = classic_config".into(),
-        ];
-        config.extend((0..MEMBERS).map(|other| {
-            format!("cluster_formation.classic_config.nodes.{other} = {}", node_name(other))
-        }));
-        fs::write(path.with_extension("conf"), config.join("\n") + "\n")?;
-        let port = self.distribution_ports[member].to_string();
-        let mut command = Node::command(self.executables.join("rabbitmq-server"));
-        // If RabbitMQ had to start the distribution, it would first try the port on every address.
-        command.args(["-sname", &node_name(member)]);
-        command.args(["-kernel", "inet_dist_listen_min", &port, "inet_dist_listen_max", &port]);
-        (self.set_up(&mut command))
-            // The script then becomes the server, rather than its parent.
-            .env("RUNNING_UNDER_SYSTEMD", "true")
-            .env("RABBITMQ_NODENAME", node_name(member))
-            .env("RABBITMQ_DIST_PORT", port)
-            .env("RABBITMQ_CONFIG_FILE", path.with_extension("conf"))
-            .env("RABBITMQ_ENABLED_PLUGINS_FILE", path.with_extension("plugins"))
-            .env("RABBITMQ_MNESIA_BASE", &path)
-            .env("RABBITMQ_LOG_BASE", &path)
-            .env("RABBITMQ_LOGS", "-");
-        Node::start(&mut command, path.with_extension("log"))
     }
 
     fn wait_ready(&self, member: Member) -> Result {
@@ -137,17 +109,25 @@ impl Broker for RabbitMq {
 
     /// The node that declares a queue leads it.
     fn create(&self, queue: &str) -> Result<Member> {
-        Connection::open(self.client_ports[0], queue, PATIENCE)?.declare_quorum_queue()?;
+        Connection::open(self.client_ports[0], queue, self.shape.is_durable, PATIENCE)?
+            .declare()?;
         Ok(0)
     }
 
     fn connect(&self, member: Member, queue: &str, patience: Duration) -> Result<Box<dyn Client>> {
-        Ok(Box::new(Connection::open(self.client_ports[member], queue, patience)?))
+        Ok(Box::new(Connection::open(
+            self.client_ports[member],
+            queue,
+            self.shape.is_durable,
+            patience,
+        )?))
     }
-}
 
-impl Cluster for RabbitMq {
     fn settle(&self, queue: &str) -> Result<Member> {
+        let members = self.shape.members;
+        if members == 1 {
+            return Ok(0);
+        }
         node::retry("the queue to settle", || {
             let status =
                 self.tool("rabbitmq-queues", &["quorum_status", queue, "--formatter", "json"])?;
@@ -157,20 +137,45 @@ impl Cluster for RabbitMq {
             let is_current = |row: &&Value| {
                 row["Membership"] == "voter" && row["Last Applied"] == leader["Last Log Index"]
             };
-            (0..MEMBERS)
+            (0..members)
                 .find(|&member| leader["Node Name"] == node_name(member))
-                .filter(|_| rows.iter().filter(is_current).count() == MEMBERS)
+                .filter(|_| rows.iter().filter(is_current).count() == members)
                 .ok_or_else(|| format!("not all have caught up: {status}").into())
         })
     }
+}
 
-    fn kill(&self, member: Member) -> Result<Instant> {
-        self.nodes[member].kill()
+impl Peer for RabbitMq {
+    fn launch(&self, member: Member) -> Result<Node> {
+        let path = self.home.path().join(member.to_string());
+        let mut config = vec![
+            format!("listeners.tcp.1 = 127.0.0.1:{}", self.client_ports[member]),
+            "log.console.level = warning".into(),
+            "cluster_formation.peer_discovery_backend = classic_config".into(),
+        ];
+        config.extend((0..self.shape.members).map(|other| {
+            format!("cluster_formation.classic_config.nodes.{other} = {}", node_name(other))
+        }));
+        fs::write(path.with_extension("conf"), config.join("\n") + "\n")?;
+        let port = self.distribution_ports[member].to_string();
+        let mut command = Node::command(self.executables.join("rabbitmq-server"));
+        // If RabbitMQ had to start the distribution, it would first try the port on every address.
+        command.args(["-sname", &node_name(member)]);
+        command.args(["-kernel", "inet_dist_listen_min", &port, "inet_dist_listen_max", &port]);
+        (self.set_up(&mut command))
+            // The script then becomes the server, rather than its parent.
+            .env("RUNNING_UNDER_SYSTEMD", "true")
+            .env("RABBITMQ_NODENAME", node_name(member))
+            .env("RABBITMQ_DIST_PORT", port)
+            .env("RABBITMQ_CONFIG_FILE", path.with_extension("conf"))
+            .env("RABBITMQ_ENABLED_PLUGINS_FILE", path.with_extension("plugins"))
+            .env("RABBITMQ_MNESIA_BASE", &path)
+            .env("RABBITMQ_LOG_BASE", &path)
+            .env("RABBITMQ_LOGS", "-");
+        Node::start(&mut command, path.with_extension("log"))
     }
 
-    fn restart(&mut self, member: Member) -> Result {
-        drop(self.nodes.remove(member));
-        self.nodes.insert(member, self.launch(member)?);
-        self.wait_ready(member)
+    fn nodes(&mut self) -> &mut Vec<Node> {
+        &mut self.nodes
     }
 }

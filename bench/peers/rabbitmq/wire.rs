@@ -47,21 +47,24 @@ const MANDATORY: &[u8] = &[0b1];
 const NO_HEARTBEAT: &[u8] = &[0, 0];
 /// The basic class, and a weight of 0.
 const BASIC_CONTENT: &[u8] = &[0, 60, 0, 0];
-/// The flag of the one property that is present, and its value.
-const DELIVERY_MODE_2: &[u8] = &[0x10, 0, 2];
+/// The flag of the one property that is present.
+const HAS_DELIVERY_MODE: &[u8] = &[0x10, 0];
+/// The default `frame_max`, less a frame's own bytes.
+const BODY_FRAME_BYTES: usize = (128 << 10) - 8;
 
 pub struct Connection {
     stream: BufReader<TcpStream>,
     unsent: Vec<u8>,
     /// As a short string.
     queue: Vec<u8>,
+    is_durable: bool,
     published: u64,
 }
 
 impl Connection {
-    pub fn open(port: u16, queue: &str, patience: Duration) -> Result<Self> {
+    pub fn open(port: u16, queue: &str, is_durable: bool, patience: Duration) -> Result<Self> {
         let (stream, unsent) = (node::dial(port, patience)?, b"AMQP\0\0\x09\x01".to_vec());
-        let mut this = Self { stream, unsent, queue: short(queue)?, published: 0 };
+        let mut this = Self { stream, unsent, queue: short(queue)?, is_durable, published: 0 };
         this.expect(START)?;
         let login = long(b"\0guest\0guest")?;
         this.send(START_OK, &[EMPTY_TABLE, &short("PLAIN")?, &login, &short("en_US")?])?;
@@ -77,8 +80,10 @@ impl Connection {
         Ok(this)
     }
 
-    pub fn declare_quorum_queue(&mut self) -> Result {
-        let table = long(&[short("x-queue-type")?, b"S".to_vec(), long(b"quorum")?].concat())?;
+    pub fn declare(&mut self) -> Result {
+        let kind = if self.is_durable { "quorum" } else { "classic" };
+        let table =
+            long(&[short("x-queue-type")?, b"S".to_vec(), long(kind.as_bytes())?].concat())?;
         self.send(DECLARE, &[RESERVED, &self.queue.clone(), DURABLE, &table])?;
         self.expect(DECLARE_OK).map(drop)
     }
@@ -118,10 +123,14 @@ impl Connection {
         arguments.ok_or_else(|| format!("RabbitMQ sent {}", frame.escape_ascii()).into())
     }
 
-    /// Our bodies fit in one frame, which follows their header's.
     fn receive_body(&mut self) -> Result<Vec<u8>> {
-        self.receive_frame()?;
-        self.receive_frame()
+        let header = self.receive_frame()?;
+        let length = header[BASIC_CONTENT.len()..].first_chunk().ok_or("a short header")?;
+        let mut body = self.receive_frame()?;
+        while body.len() < u64::from_be_bytes(*length).try_into()? {
+            body.extend(self.receive_frame()?);
+        }
+        Ok(body)
     }
 }
 
@@ -131,8 +140,10 @@ impl Client for Connection {
         for body in bodies {
             let length = u64::try_from(body.len())?.to_be_bytes();
             self.send(PUBLISH, &[RESERVED, EMPTY_NAME, &self.queue.clone(), MANDATORY])?;
-            self.send_frame(HEADER_FRAME, 1, &[BASIC_CONTENT, &length, DELIVERY_MODE_2])?;
-            self.send_frame(BODY_FRAME, 1, &[body])?;
+            let mode = [1 + u8::from(self.is_durable)];
+            self.send_frame(HEADER_FRAME, 1, &[BASIC_CONTENT, &length, HAS_DELIVERY_MODE, &mode])?;
+            body.chunks(BODY_FRAME_BYTES)
+                .try_for_each(|part| self.send_frame(BODY_FRAME, 1, &[part]))?;
             self.published += 1;
             unconfirmed.insert(self.published);
         }

@@ -1,6 +1,7 @@
 //! `pairmq`: what IBM's commands have no place for.
 
 mod backup;
+mod bench;
 mod browse;
 mod demo;
 mod manuals;
@@ -60,6 +61,8 @@ enum Command {
     /// Manage the users whose passwords the queue manager checks
     #[command(subcommand)]
     User(user::Action),
+    /// Measure a queue manager, on queues that are made for it and deleted
+    Bench(bench::Bench),
     /// Write every command's man page and shell completions
     Manuals {
         /// A data folder, such as ~/.local/share
@@ -84,6 +87,7 @@ pub fn main() -> ExitCode {
         Command::Run(options) => run::run(&options),
         Command::User(action) => user::run(action),
         Command::Manuals { share } => manuals::run(&share),
+        Command::Bench(bench) => bench.run(),
         Command::Demo => demo::run(),
     })
 }

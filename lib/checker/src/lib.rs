@@ -14,6 +14,7 @@ mod proxy;
 mod report;
 mod rerun;
 mod scratch;
+pub mod usage;
 mod wait;
 mod worker;
 mod workload;

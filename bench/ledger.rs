@@ -4,12 +4,16 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use checker::PATIENCE;
+
 use crate::Result;
-use crate::fixture::BODY;
+use crate::fixture::{BODY, in_parallel};
 use crate::peers::{Broker, Client, Member};
 
 /// A queue that is silent for so long has nothing more.
 const DRAIN_PATIENCE: Duration = Duration::from_secs(20);
+const FILL_BATCH: u64 = 500;
+const FILLERS: u64 = 4;
 
 /// One queue's messages, each of which starts with its number.
 pub struct Ledger {
@@ -51,6 +55,16 @@ impl Ledger {
         client.put(&numbers.clone().map(body).collect::<Vec<_>>())?;
         self.entries().acknowledged.extend(numbers);
         Ok(())
+    }
+
+    /// Puts `depth` messages, rounded up to whole batches.
+    pub fn fill(&self, broker: &dyn Broker, depth: u64) -> Result {
+        let filler = |_| {
+            let mut client = broker.connect(self.founder, &self.queue, PATIENCE)?;
+            (0..depth.div_ceil(FILLERS * FILL_BATCH))
+                .try_for_each(|_| self.put(&mut *client, FILL_BATCH))
+        };
+        in_parallel(0..FILLERS, filler).map(drop)
     }
 
     pub fn get(&self, client: &mut dyn Client) -> Result {
