@@ -111,7 +111,7 @@ fn expect_depth(scratch: &Scratch, count: u32) -> Result {
 fn beyond_memory() -> Result {
     table::heading(&format!("A persistent queue of {} MiB fills and drains", 2 * CAP_MEBIBYTES))?;
     let (scratch, is_over) = (fixture::queue_manager()?, AtomicBool::new(false));
-    let count = (2 * CAP_MEBIBYTES << 20) / u32::try_from(LONG_BODY.len())?;
+    let count = ((2 * CAP_MEBIBYTES) << 20) / u32::try_from(LONG_BODY.len())?;
     let mut caller = Caller::new(&scratch, "DEEP", MessageDescriptor::PERSISTENT)?;
     caller.body = LONG_BODY;
     let peak_kib = thread::scope(|scope| {
@@ -119,7 +119,8 @@ fn beyond_memory() -> Result {
             thread::sleep(LOOK_PAUSE);
             memory_kib(&scratch.processes())
         });
-        let watch = scope.spawn(|| Ok(looks.take_while(|_| !is_over.load(Relaxed)).max()));
+        let looks = looks.take_while(|_| !is_over.load(Relaxed));
+        let watch = scope.spawn(move || Ok(looks.max()));
         let worked = caller.fill(0..count).and_then(|()| caller.drain(0..count));
         is_over.store(true, Relaxed);
         worked.and(fixture::join(watch))

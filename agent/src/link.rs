@@ -3,6 +3,7 @@
 mod attaching;
 mod over_tcp;
 mod placing;
+mod runs;
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -63,6 +64,7 @@ pub struct Link {
     sync: SyncId,
     /// A private copy of one frame, which stays until it is answered.
     input: Vec<u8>,
+    behind: runs::Behind,
     output: Vec<u8>,
     written_bytes: usize,
     /// The arena that each kind of put last went to. The controller corrects a wrong guess.
@@ -95,6 +97,7 @@ impl Link {
             held: None,
             sync: SyncId::default(),
             input: Vec::new(),
+            behind: runs::Behind::default(),
             output: Vec::new(),
             written_bytes: 0,
             hints: HashMap::new(),
@@ -107,7 +110,7 @@ impl Link {
     pub fn has_work(&self) -> bool {
         match self.stage {
             _ if self.has_output() => self.carrier.has_room(),
-            Stage::New | Stage::Idle => self.carrier.has_data(),
+            Stage::New | Stage::Idle => !self.behind.rest().is_empty() || self.carrier.has_data(),
             Stage::Over => true,
             _ => self.carrier.can_skim(),
         }
@@ -155,7 +158,8 @@ impl Link {
             _ => return self.carrier.skim().map(|()| None),
         };
         while let missing @ 1.. = Header::missing_bytes(&self.input, most).ok_or(Fault::Rubbish)? {
-            if self.carrier.read(&mut self.input, missing)? < missing {
+            let missing = missing - self.behind.read(&mut self.input, missing);
+            if missing > 0 && self.carrier.read(&mut self.input, missing)? < missing {
                 return Ok(None);
             }
         }
@@ -205,6 +209,7 @@ impl Link {
         };
         if matches!(next, Stage::Calling(_)) {
             self.stage = next;
+            self.gather_run()?;
             fault::stage(self.kill_point(), "read");
             self.send(port, bodies);
         } else {
@@ -252,6 +257,9 @@ impl Link {
             _ => return,
         };
         fault::stage(self.kill_point(), "answered");
+        if let Reply::PutRun { followers } = *reply {
+            return self.answer_run(followers);
+        }
         let refusal = self.refuse_long_message(reply);
         let reply = refusal.as_ref().unwrap_or(reply);
         if self.frames().reply(reply, buffer_bytes, bodies).is_some() {
@@ -311,6 +319,9 @@ impl Link {
     }
 
     pub fn again(&mut self, sync: SyncId, when: Again, port: &mut Port, bodies: &mut Bodies) {
+        if sync == self.sync {
+            self.cut_run();
+        }
         match (&self.stage, when) {
             (Stage::Calling(_), Again::Into(arena)) if sync == self.sync => {
                 self.learn_arena(arena);
@@ -338,7 +349,7 @@ impl Link {
 
     fn kill_point(&self) -> Option<&'static str> {
         match self.stage {
-            Stage::Calling(Call::Put(_) | Call::PutBatch(_)) => Some("agent.put"),
+            Stage::Calling(Call::Put(_) | Call::PutBatch(_) | Call::PutRun(_)) => Some("agent.put"),
             Stage::Calling(Call::Get(_)) => Some("agent.get"),
             Stage::Calling(Call::Commit) => Some("agent.commit"),
             Stage::Calling(Call::Channel(_)) => Some("agent.channel"),

@@ -42,7 +42,7 @@ impl Frames<'_> {
         let field = |name: Option<QueueName>| name.map_or(Text::BLANK, |name| name.field());
         let manager_field = |name: Option<QueueManagerName>| field(name.map(QueueName::from));
         match *reply {
-            Reply::Done => self.write(Kind::DONE, &[], &[]),
+            Reply::Done | Reply::PutRun { .. } => self.write(Kind::DONE, &[], &[]),
             Reply::Failed(reason) => self.write(Kind::FAILED, reason.as_bytes(), &[]),
             Reply::Opened(Opened {
                 handle,

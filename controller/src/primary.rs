@@ -123,7 +123,7 @@ impl Controller {
             ToController::Call { link, sync, call } => {
                 request = Some((link.connection, *sync));
                 kill_point = match call {
-                    Call::Put(_) | Call::PutBatch(_) => Some("controller.put"),
+                    Call::Put(_) | Call::PutBatch(_) | Call::PutRun(_) => Some("controller.put"),
                     Call::Get(_) => Some("controller.get"),
                     Call::Subscribe(_) => Some("controller.subscribe"),
                     Call::Commit => Some("controller.commit"),

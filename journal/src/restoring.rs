@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::controller::ToController;
 use protocol::ids::JobNumber;
-use protocol::stored::{Key, Kind};
-use serde_bytes::ByteBuf;
+use protocol::stored::{Key, Kind, Slice};
 
 use crate::disk::{Disk, activity};
 use crate::service::{LAST_WRITE, stored};
@@ -13,8 +12,6 @@ use crate::store::{self, Batch, Result, Store};
 
 const RESTORED_BYTES: usize = 24 << 10;
 const LEARNT_KEYS: usize = 1024;
-
-type Entries = Vec<(Key, ByteBuf)>;
 
 /// What a recovery wants to know of the messages, in memory. A follower keeps one, so that the
 /// time it takes to succeed a leader does not depend on its disk.
@@ -40,17 +37,15 @@ impl Default for Memo {
 impl Memo {
     /// Reads a little more of the store, and says whether there is still more.
     pub fn learn<D: Disk>(&mut self, store: &mut Store<D>) -> Result<bool> {
-        let mut value = Vec::new();
-        for _ in 0..LEARNT_KEYS {
-            let next = self.learnt_through.and_then(|last| store.key_after(Some(last)));
-            self.learnt_through = next.filter(|key| key.kind <= Kind::Body as u8);
-            let Some(key) = self.learnt_through else { return Ok(false) };
-            if key.kind == Kind::Message as u8 {
-                store.read(key, &mut value)?;
-            }
-            self.note(store, key, Some(&value));
-        }
-        Ok(true)
+        let Some(last) = self.learnt_through else { return Ok(false) };
+        let keys = store.keys_after(last).take_while(|key| key.kind <= Kind::Body as u8);
+        let keys = Vec::from_iter(keys.take(LEARNT_KEYS));
+        let (messages, bodies) =
+            keys.split_at(keys.partition_point(|it| it.kind < Kind::Body as u8));
+        read_all(store, messages, |id, value| _ = self.messages.insert(id, value.into()))?;
+        bodies.iter().for_each(|&key| self.note(store, key, None));
+        self.learnt_through = keys.last().copied();
+        Ok(!keys.is_empty())
     }
 
     /// The store has just written the batch.
@@ -74,25 +69,35 @@ impl Memo {
     }
 
     /// None for a kind that it does not have.
-    fn slice_from(&self, Key { kind, id }: Key) -> Option<Entries> {
+    fn slice_from(&self, Key { kind, id }: Key) -> Option<Slice> {
         let all: &mut dyn Iterator<Item = (&u128, &[u8])> = match kind {
             _ if self.learnt_through.is_some() => return None,
             Kind::Message => &mut self.messages.range(id..).map(|(id, value)| (id, &**value)),
             Kind::Body => &mut self.lone_bodies.range(id..).map(|id| (id, &[][..])),
             _ => return None,
         };
-        let mut bytes = 0;
-        let fits = |(_, value): &(_, &[u8])| {
-            let had_room = bytes <= RESTORED_BYTES;
-            bytes += size_of::<Key>() + value.len();
-            had_room
-        };
-        Some(
-            all.take_while(fits)
-                .map(|(&id, value)| (Key { kind, id }, value.to_vec().into()))
-                .collect(),
-        )
+        let mut slice = Slice::new(kind);
+        while slice.bytes() <= RESTORED_BYTES
+            && let Some((&id, value)) = all.next()
+        {
+            slice.push(id, value);
+        }
+        Some(slice)
     }
+}
+
+fn read_all<D: Disk>(
+    store: &mut Store<D>,
+    keys: &[store::Key],
+    mut take: impl FnMut(u128, &[u8]),
+) -> Result<()> {
+    let (mut ids, mut result) = (keys.iter().map(|key| key.id), Ok(()));
+    store.read_each(keys.iter().copied(), |found| match (ids.next(), found) {
+        (Some(id), Ok(Some(value))) => take(id, value),
+        (_, Err(error)) if result.is_ok() => result = Err(error),
+        _ => {}
+    });
+    result
 }
 
 fn is_lone_body<D: Disk>(store: &Store<D>, id: u128) -> bool {
@@ -108,29 +113,39 @@ pub fn restore<D: Disk>(
     after: Option<Key>,
 ) -> Result<ToController> {
     let mut last = after.map_or(LAST_WRITE, stored);
-    let (mut entries, mut bytes) = (Entries::new(), 0);
     while let Some(next) = store.key_after(Some(last)) {
-        activity::step();
-        last = next;
-        let Some(kind) = Kind::from_number(next.kind) else { continue };
-        let (key, mut value) = (Key { kind, id: next.id }, Vec::new());
-        if bytes > RESTORED_BYTES || entries.first().is_some_and(|first| first.0.kind != kind) {
-            return Ok(ToController::Restored { job, entries, last: false });
-        }
-        match memo.and_then(|memo| memo.slice_from(key)) {
-            Some(none) if none.is_empty() => last.id = u128::MAX,
-            Some(entries) => return Ok(ToController::Restored { job, entries, last: false }),
-            None if kind == Kind::Body && !is_lone_body(store, key.id) => {}
-            None => {
-                if kind != Kind::Body {
-                    store.read(next, &mut value)?;
-                }
-                bytes += size_of::<Key>() + value.len();
-                entries.push((key, value.into()));
+        if let Some(kind) = Kind::from_number(next.kind) {
+            let known = memo.and_then(|memo| memo.slice_from(Key { kind, id: next.id }));
+            let entries = known.map_or_else(|| read_slice(store, kind, last), Ok)?;
+            if entries.bytes() > 0 {
+                return Ok(ToController::Restored { job, entries, last: false });
             }
         }
+        last = store::Key { id: u128::MAX, ..next };
     }
-    Ok(ToController::Restored { job, entries, last: true })
+    Ok(ToController::Restored { job, entries: Slice::new(Kind::Counter), last: true })
+}
+
+fn read_slice<D: Disk>(store: &mut Store<D>, kind: Kind, after: store::Key) -> Result<Slice> {
+    let (mut slice, mut bytes) = (Slice::new(kind), 0);
+    let is_wanted = |key: &store::Key| {
+        activity::step();
+        kind != Kind::Body || is_lone_body(store, key.id)
+    };
+    let fits = |&key: &store::Key| {
+        let had_room = bytes <= RESTORED_BYTES as u64;
+        bytes +=
+            size_of::<Key>() as u64 + if kind == Kind::Body { 0 } else { store.value_bytes(key) };
+        had_room
+    };
+    let of_kind = store.keys_after(after).take_while(|key| key.kind == kind as u8);
+    let keys = Vec::from_iter(of_kind.filter(is_wanted).take_while(fits));
+    if kind == Kind::Body {
+        keys.iter().for_each(|key| slice.push(key.id, &[]));
+    } else {
+        read_all(store, &keys, |id, value| slice.push(id, value))?;
+    }
+    Ok(slice)
 }
 
 #[cfg(test)]
@@ -139,8 +154,8 @@ mod tests {
     use crate::disk::RealDisk;
     use crate::store::{Opening, Options};
 
-    fn all(store: &mut Store<RealDisk>, memo: Option<&Memo>) -> Entries {
-        let mut all = Entries::new();
+    fn all(store: &mut Store<RealDisk>, memo: Option<&Memo>) -> Vec<(Key, Vec<u8>)> {
+        let mut all = Vec::<(Key, _)>::new();
         loop {
             let after = all.last().map(|(key, _)| *key);
             let Ok(ToController::Restored { entries, last, .. }) =
@@ -148,8 +163,7 @@ mod tests {
             else {
                 panic!("the store is sound");
             };
-            assert!(entries.iter().all(|(key, _)| key.kind == entries[0].0.kind));
-            all.extend(entries);
+            all.extend(entries.iter().map(|(key, value)| (key, value.to_vec())));
             if last {
                 return all;
             }

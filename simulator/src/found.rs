@@ -51,10 +51,14 @@ impl Fixture {
         let mut fixture = Self { state: State::default(), disk, last_request: 0 };
         fixture.send(ToController::Configure(requests::settings()));
         fixture.send(ToController::JournalUp { arena_bytes: ARENA_BYTES });
-        let entries = fixture.disk.clone().into_iter().map(|(key, it)| vec![(key, it.into())]);
-        for entries in entries.chain([Vec::new()]) {
+        let slices = fixture.disk.clone().into_iter().map(|(key, value)| {
+            let mut slice = protocol::stored::Slice::new(key.kind);
+            slice.push(key.id, &value);
+            slice
+        });
+        for entries in slices.chain([protocol::stored::Slice::new(protocol::stored::Kind::Fact)]) {
             let (job, _) = fixture.state.jobs(Lane::Reads, JobNumber(0)).next().unwrap();
-            fixture.send(ToController::Restored { job, last: entries.is_empty(), entries });
+            fixture.send(ToController::Restored { job, last: entries.bytes() == 0, entries });
         }
         fixture.sync();
         fixture

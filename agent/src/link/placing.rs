@@ -17,7 +17,7 @@ impl Stage {
     fn puts(&mut self) -> &mut [Put] {
         match self {
             Self::Calling(Call::Put(put)) => slice::from_mut(put),
-            Self::Calling(Call::PutBatch(puts)) => puts,
+            Self::Calling(Call::PutBatch(puts) | Call::PutRun(puts)) => puts,
             _ => &mut [],
         }
     }
@@ -30,7 +30,7 @@ impl Link {
         let (puts, mut end) = (self.stage.puts(), Header::BYTES);
         puts.iter_mut().for_each(|put| put.place = None);
         for (index, put) in puts.iter_mut().enumerate() {
-            let start = if is_batch { end + Header::BYTES } else { end };
+            let start = if is_batch || index > 0 { end + Header::BYTES } else { end };
             end = start + size_of::<link::Put>() + put.data_bytes as usize;
             let hint = (put.target, put.persistence);
             let Some(&arena) = self.hints.get(&hint).filter(|_| put.refusal.is_none()) else {

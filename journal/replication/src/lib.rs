@@ -55,6 +55,8 @@ pub fn serve(mut member: Member, port: std::net::TcpListener) -> Result<(), Fail
     if member.board().has_reached(Milestone::Running) {
         machine.take_memo();
     }
+    // So that a member which counts as caught up is quick to succeed the leader.
+    while machine.learn()? {}
     start_raft(&node, machine.clone(), log.clone())?;
     let written = machine.clone();
     spawn(&node, "upkeep", move |node| {

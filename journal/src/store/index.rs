@@ -67,11 +67,10 @@ impl Index {
         self.live_bytes
     }
 
-    pub fn key_after(&self, key: Option<Key>) -> Option<Key> {
+    pub fn keys_after(&self, key: Option<Key>) -> impl Iterator<Item = Key> {
         let start = key.map_or(Bound::Unbounded, |key| Bound::Excluded(PackedKey::from(key)));
         self.first_pieces
             .range((start, Bound::Unbounded))
-            .next()
             .map(|(&PackedKey(kind, id), _)| Key { kind, id })
     }
 

@@ -58,7 +58,7 @@ impl<D: Disk> Inspection<D> {
 
     /// The next key in order, or the first after `None`.
     pub fn key_after(&self, key: Option<Key>) -> Option<Key> {
-        self.index.key_after(key)
+        self.index.keys_after(key).next()
     }
 
     /// Replaces the contents of `value`. False for a missing key.

@@ -114,6 +114,7 @@ pub struct Store<D> {
     upkeep: Upkeep,
     /// For a batch that cannot be written as it is laid out. Only its memory is kept.
     spare_frame: Batch,
+    spare_span: crate::disk::AlignedBuffer,
     on_synced: Box<dyn FnMut(Position) + Send>,
     is_poisoned: bool,
 }
@@ -165,7 +166,11 @@ impl<D: Disk> Store<D> {
 
     /// The next key in order, or the first after `None`.
     pub fn key_after(&self, key: Option<Key>) -> Option<Key> {
-        self.index.key_after(key)
+        self.index.keys_after(key).next()
+    }
+
+    pub fn keys_after(&self, key: Key) -> impl Iterator<Item = Key> {
+        self.index.keys_after(Some(key))
     }
 
     pub fn contains(&self, key: Key) -> bool {

@@ -4,10 +4,13 @@ use super::folder::{Folder, segment_name};
 use super::format::{self, Identity, RECORD_HEADER_BYTES};
 use super::index::{Index, Location};
 use super::{Error, Key, Result, Store};
-use crate::disk::{Disk, Source};
+use crate::disk::{AlignedBuffer, BLOCK_BYTES, Disk, Source};
 
 /// Reading across a gap of this size costs less than another system call.
 const GAP_BYTES_MAX: usize = 8 << 10;
+/// A span this long goes around the page cache, which would only copy it and keep it in vain.
+const DIRECT_BYTES: usize = 32 << 10;
+const KEPT_BYTES: usize = 1 << 20;
 
 impl<D: Disk> Store<D> {
     /// Gives `take` what `read` would find for each key, with one read for values that lie together.
@@ -18,11 +21,14 @@ impl<D: Disk> Store<D> {
     ) {
         let whole = |key| self.index.location(key, 0).filter(|_| self.index.last_piece(key) == 0);
         let wanted = Vec::from_iter(keys.into_iter().map(|key| (key, whole(key))));
-        let mut value = Vec::new();
+        let (mut value, mut bytes) = (Vec::new(), std::mem::take(&mut self.spare_span));
         for run in wanted.chunk_by(|one, next| one.1.zip(next.1).is_some_and(lie_together)) {
-            let span = run[0].1.zip(run[run.len() - 1].1).and_then(|ends| self.read_span(ends));
+            let start = run[0]
+                .1
+                .zip(run[run.len() - 1].1)
+                .and_then(|ends| self.read_span(ends, &mut bytes));
             for &(key, location) in run {
-                let found = location.zip(span.as_ref()).and_then(|(location, (start, bytes))| {
+                let found = location.zip(start).and_then(|(location, start)| {
                     intact(
                         &self.identity,
                         key,
@@ -37,15 +43,29 @@ impl<D: Disk> Store<D> {
                 });
             }
         }
+        if bytes.capacity() <= KEPT_BYTES {
+            self.spare_span = bytes;
+        }
     }
 
-    /// The offset of the first record, and the bytes from there to the end of the last.
-    fn read_span(&mut self, (first, last): (Location, Location)) -> Option<(usize, Vec<u8>)> {
+    /// Reads at least from the first record to the end of the last, and says where it began.
+    fn read_span(
+        &mut self,
+        (first, last): (Location, Location),
+        bytes: &mut AlignedBuffer,
+    ) -> Option<usize> {
         self.check_not_poisoned().ok()?;
-        let (name, start) = (segment_name(first.place.segment), first.place.offset as usize);
-        let mut bytes = vec![0; last.place.offset as usize + last.record_bytes() - start];
-        self.folder.read(&name, start, &mut bytes, Source::Cache).ok()?;
-        Some((start, bytes))
+        let (start, end) =
+            (first.place.offset as usize, last.place.offset as usize + last.record_bytes());
+        let (source, unit) = if end - start < DIRECT_BYTES {
+            (Source::Cache, 1)
+        } else {
+            (Source::Device, BLOCK_BYTES)
+        };
+        let start = start - start % unit;
+        bytes.resize(end.next_multiple_of(unit) - start);
+        self.folder.read(&segment_name(first.place.segment), start, bytes, source).ok()?;
+        Some(start)
     }
 }
 

@@ -54,6 +54,7 @@ pub fn open<D: Disk>(
         upkeep,
         on_synced,
         spare_frame: super::Batch::new(),
+        spare_span: Default::default(),
         is_poisoned: false,
     };
     (store.on_synced)(Position::of(end));

@@ -10,11 +10,18 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-const POLL: Duration = Duration::from_micros(50);
+fn knob(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+}
+static POLL: std::sync::LazyLock<Duration> =
+    std::sync::LazyLock::new(|| Duration::from_micros(knob("POLL", 150).into()));
+static YIELDS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("YIELDS", 3));
+static SKIPS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("SKIPS", 32));
 const SPIN: Duration = Duration::from_micros(12);
 /// After a spin that found nothing, the polls without one double up to this.
 const SPINS_SKIPPED_MAX: u32 = 256;
-const SLOW_YIELD: Duration = Duration::from_millis(1);
+static SLOW_YIELD: std::sync::LazyLock<Duration> =
+    std::sync::LazyLock::new(|| Duration::from_micros(knob("SLOW", 1000).into()));
 const PAUSE_MIN: Duration = Duration::from_millis(1);
 const PAUSE_MAX: Duration = Duration::from_millis(512);
 /// A busy core lets a few yields in a row through, but not this many.
@@ -28,6 +35,8 @@ pub struct Yielder {
     quick_yields: u32,
     spins_to_skip: u32,
     next_spins_skipped: u32,
+    polls_to_skip: u32,
+    next_polls_skipped: u32,
 }
 
 impl Yielder {
@@ -39,6 +48,8 @@ impl Yielder {
             quick_yields: 0,
             spins_to_skip: 0,
             next_spins_skipped: 0,
+            polls_to_skip: 0,
+            next_polls_skipped: 0,
         }
     }
 
@@ -48,19 +59,28 @@ impl Yielder {
         if start < self.paused_until {
             return false;
         }
+        if self.polls_to_skip > 0 {
+            self.polls_to_skip -= 1;
+            return false;
+        }
         if self.spin(start, &mut has_work) {
+            self.next_polls_skipped /= 2;
             return true;
         }
-        let mut now = start;
+        let (mut now, mut yields) = (start, 0);
         while !has_work() {
-            if now - start >= POLL {
+            if now - start >= *POLL && yields >= *YIELDS {
+                self.polls_to_skip = self.next_polls_skipped;
+                self.next_polls_skipped = (*SKIPS).min(self.next_polls_skipped * 2 + 1);
                 return false;
             }
             let before = now;
+            yields += 1;
             thread::yield_now();
             now = Instant::now();
             self.record_yield(now - before, now);
         }
+        self.next_polls_skipped /= 2;
         true
     }
 
@@ -82,7 +102,7 @@ impl Yielder {
     }
 
     fn record_yield(&mut self, took: Duration, now: Instant) {
-        if took >= SLOW_YIELD {
+        if took >= *SLOW_YIELD {
             self.paused_until = now + self.next_pause;
             self.next_pause = PAUSE_MAX.min(self.next_pause * 2);
             self.quick_yields = 0;

@@ -58,7 +58,7 @@ messages! {
         /// What the journal has made durable, and how much more it promises to take.
         Synced { through: JobNumber, space: Space },
         /// The answer to [`Job::Restore`]. A body's value is left out.
-        Restored { job: JobNumber, entries: Vec<(Key, serde_bytes::ByteBuf)>, last: bool },
+        Restored { job: JobNumber, entries: crate::stored::Slice, last: bool },
         /// The answer to [`Job::Load`].
         Loaded { job: JobNumber, unreadable: Vec<Sequence> },
         /// The answer to any other job outside [`Lane::Writes`].
@@ -161,6 +161,8 @@ messages! {
         Put(Put),
         /// Puts under syncpoint with no extras, of which those at the start may be taken.
         PutBatch(Vec<Put>),
+        /// An asynchronous put, and any that have the next sync IDs and might be taken with it.
+        PutRun(Vec<Put>),
         Get(Get),
         ReadAhead(Get),
         Unlock { handle: HandleId },
@@ -297,6 +299,8 @@ messages! {
         Put(Receipt),
         /// So many of a batch were put.
         PutBatch(u32),
+        /// The first of a run was put, and so many behind it. A repeat of any is told only "done".
+        PutRun { followers: usize },
         Got(Delivery),
         Batch(Vec<Delivery>),
         /// A batch of this many messages was lost on its way, and each costs a get a 2208.

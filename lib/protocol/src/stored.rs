@@ -93,3 +93,39 @@ impl Key {
 
 /// The most that the journal adds to a value, for counting the space that it has granted.
 pub const ENTRY_OVERHEAD_BYTES: u64 = 72;
+
+/// Entries of one kind, in order. They lie end to end, since a recovery is given millions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Slice {
+    pub kind: Kind,
+    /// Each is its id, the length of its value, and the value.
+    #[serde(with = "serde_bytes")]
+    packed: Vec<u8>,
+}
+
+impl Slice {
+    pub fn new(kind: Kind) -> Self {
+        Self { kind, packed: Vec::new() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.packed.len()
+    }
+
+    pub fn push(&mut self, id: u128, value: &[u8]) {
+        self.packed.extend_from_slice(&id.to_ne_bytes());
+        self.packed.extend_from_slice(&value.len().to_ne_bytes());
+        self.packed.extend_from_slice(value);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Key, &[u8])> {
+        let mut rest = &self.packed[..];
+        std::iter::from_fn(move || {
+            let (id, length, value);
+            (id, rest) = rest.split_first_chunk()?;
+            (length, rest) = rest.split_first_chunk()?;
+            (value, rest) = rest.split_at_checked(usize::from_ne_bytes(*length))?;
+            Some((Key { kind: self.kind, id: u128::from_ne_bytes(*id) }, value))
+        })
+    }
+}

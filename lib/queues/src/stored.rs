@@ -109,6 +109,7 @@ const HAS_WANTED_REPORTS: u16 = 4;
 const HAS_REPORT: u16 = 8;
 const HAS_ENVELOPE: u16 = 16;
 const HAS_COPY: u16 = 32;
+const HAS_EXTRAS: u16 = HAS_GROUP | HAS_WANTED_REPORTS | HAS_REPORT | HAS_ENVELOPE | HAS_COPY;
 
 /// In place of a queue's id.
 pub const ORIGINAL: u64 = 0;
@@ -141,7 +142,7 @@ pub fn message(message: &Message, queue_id: u64, now: Now) -> Vec<u8> {
     bytes
 }
 
-pub struct Restored(StoredMessage, Extras);
+pub struct Restored(StoredMessage, Option<Arc<Extras>>);
 
 pub fn read_message(bytes: &[u8]) -> Read<Restored> {
     fn part<T: FromBytes>(is_there: bool, rest: &mut &[u8]) -> Read<Option<T>> {
@@ -153,14 +154,17 @@ pub fn read_message(bytes: &[u8]) -> Read<Restored> {
         Ok(Some(part))
     }
     let (fixed, mut rest) = prefix::<StoredMessage>(bytes)?;
-    let extras = Extras {
-        trigger: None,
-        group: part(fixed.flags & HAS_GROUP != 0, &mut rest)?,
-        wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
-        report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
-        envelope: part(fixed.flags & HAS_ENVELOPE != 0, &mut rest)?,
-        copy: part(fixed.flags & HAS_COPY != 0, &mut rest)?,
+    let mut extras = || {
+        Ok::<_, String>(Arc::new(Extras {
+            trigger: None,
+            group: part(fixed.flags & HAS_GROUP != 0, &mut rest)?,
+            wanted_reports: part(fixed.flags & HAS_WANTED_REPORTS != 0, &mut rest)?,
+            report: part(fixed.flags & HAS_REPORT != 0, &mut rest)?,
+            envelope: part(fixed.flags & HAS_ENVELOPE != 0, &mut rest)?,
+            copy: part(fixed.flags & HAS_COPY != 0, &mut rest)?,
+        }))
     };
+    let extras = (fixed.flags & HAS_EXTRAS != 0).then(&mut extras).transpose()?;
     let is_sound = rest.is_empty()
         && fixed.queued_priority <= MAX_PRIORITY
         && fixed.body_bytes >= DESCRIPTOR_BYTES.saturating_add(fixed.property_bytes);
@@ -177,7 +181,7 @@ impl Restored {
     }
 
     pub fn copy(&self) -> Option<Copied> {
-        self.1.copy
+        self.1.as_ref()?.copy
     }
 
     /// The message, with its body on the disk.
@@ -198,7 +202,7 @@ impl Restored {
             queued_priority: fixed.queued_priority,
             persistent: true,
             status: Status::Available,
-            extras: (*extras != Extras::default()).then(|| Arc::new(extras.clone())),
+            extras: extras.clone(),
         }
     }
 }

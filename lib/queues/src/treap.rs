@@ -1,9 +1,8 @@
 //! An ordered index whose links lie in the entries of a [`Slab`].
 //!
-//! It costs eight bytes an entry and never allocates, where a B-tree would hold a copy of each
+//! It costs eight bytes an entry, where a B-tree would hold a copy of each
 //! key. An entry's heap priority is a hash of its slot, so the expected depth is logarithmic.
 
-use std::cmp::Ordering;
 use std::marker::PhantomData;
 
 use crate::slab::{Slab, Slot};
@@ -27,12 +26,15 @@ pub trait Order {
 
 pub struct Treap<O> {
     root: Slot,
+    /// The nodes and sides on the way to the gap behind the last insertion, if they are still
+    /// known. Most keys arrive in order, and it spares them the descent.
+    finger: Vec<(Slot, usize)>,
     order: PhantomData<O>,
 }
 
 impl<O> Default for Treap<O> {
     fn default() -> Self {
-        Self { root: NONE, order: PhantomData }
+        Self { root: NONE, finger: Vec::new(), order: PhantomData }
     }
 }
 
@@ -75,32 +77,49 @@ impl<O: Order> Treap<O> {
 
     pub fn insert(&mut self, slab: &mut Slab<O::Entry>, slot: Slot) {
         let key = O::key(&slab[slot]);
-        let (parent, subtree) = self.descend(slab, &key, |node| priority(node) < priority(slot));
-        *O::links_mut(&mut slab[slot]) = Links(Self::split(slab, subtree, &key));
-        self.hang(slab, parent, slot);
+        if !self.finger_leads_to(slab, &key) {
+            let (mut finger, mut node) = (std::mem::take(&mut self.finger), self.root);
+            finger.clear();
+            while node != NONE {
+                let side = usize::from(key > O::key(&slab[node]));
+                finger.push((node, side));
+                node = O::links(&slab[node]).0[side];
+            }
+            self.finger = finger;
+        }
+        // Those on the path that the new entry outranks become its two subtrees.
+        let above = self.finger.iter().rposition(|&(node, _)| priority(node) >= priority(slot));
+        let (depth, mut halves) = (above.map_or(0, |at| at + 1), [NONE; 2]);
+        for &(node, side) in self.finger[depth..].iter().rev() {
+            O::links_mut(&mut slab[node]).0[side] = std::mem::replace(&mut halves[1 - side], node);
+        }
+        *O::links_mut(&mut slab[slot]) = Links(halves);
+        self.hang(slab, above.map(|at| self.finger[at]), slot);
+        self.finger.extract_if(depth.., |&mut (_, side)| side == 1).for_each(drop);
+        self.finger.insert(depth, (slot, 1));
+    }
+
+    fn finger_leads_to(&self, slab: &Slab<O::Entry>, key: &O::Key) -> bool {
+        let is_on = |side| {
+            let neighbour = self.finger.iter().rfind(|step| step.1 == side);
+            neighbour.is_none_or(|&(node, _)| usize::from(*key > O::key(&slab[node])) == side)
+        };
+        !self.finger.is_empty() && is_on(1) && is_on(0)
     }
 
     pub fn remove(&mut self, slab: &mut Slab<O::Entry>, slot: Slot) {
-        let (parent, found) = self.descend(slab, &O::key(&slab[slot]), |node| node == slot);
-        assert_eq!(found, slot, "an entry is missing from its index");
-        let merged = Self::merge(slab, O::links(&slab[slot]).0);
-        self.hang(slab, parent, merged);
-    }
-
-    /// Follows `key` down to the node that `stops` it, and gives that node's parent and side too.
-    fn descend(
-        &self,
-        slab: &Slab<O::Entry>,
-        key: &O::Key,
-        stops: impl Fn(Slot) -> bool,
-    ) -> (Option<(Slot, usize)>, Slot) {
-        let (mut parent, mut node) = (None, self.root);
-        while node != NONE && !stops(node) {
-            let side = usize::from(key.cmp(&O::key(&slab[node])) == Ordering::Greater);
+        let (key, mut parent, mut node) = (O::key(&slab[slot]), None, self.root);
+        while node != slot {
+            assert_ne!(node, NONE, "an entry is missing from its index");
+            let side = usize::from(key > O::key(&slab[node]));
             parent = Some((node, side));
             node = O::links(&slab[node]).0[side];
         }
-        (parent, node)
+        if self.finger.iter().any(|step| step.0 == slot) {
+            self.finger.clear();
+        }
+        let merged = Self::merge(slab, O::links(&slab[slot]).0);
+        self.hang(slab, parent, merged);
     }
 
     fn hang(&mut self, slab: &mut Slab<O::Entry>, parent: Option<(Slot, usize)>, child: Slot) {
@@ -108,18 +127,6 @@ impl<O: Order> Treap<O> {
             Some((node, side)) => O::links_mut(&mut slab[node]).0[side] = child,
             None => self.root = child,
         }
-    }
-
-    /// The trees of the keys below `key` and above it.
-    fn split(slab: &mut Slab<O::Entry>, node: Slot, key: &O::Key) -> [Slot; 2] {
-        if node == NONE {
-            return [NONE; 2];
-        }
-        let side = usize::from(*key > O::key(&slab[node]));
-        let mut halves = Self::split(slab, O::links(&slab[node]).0[side], key);
-        O::links_mut(&mut slab[node]).0[side] = halves[1 - side];
-        halves[1 - side] = node;
-        halves
     }
 
     fn merge(slab: &mut Slab<O::Entry>, mut halves: [Slot; 2]) -> Slot {

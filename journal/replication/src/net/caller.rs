@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use openraft::error::{Fatal, RPCError, RaftError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::{Backoff, RPCOption};
@@ -19,7 +19,7 @@ use tracing::{info, warn};
 use super::link::Link;
 use super::messages::{Call, Part, Stage};
 use crate::node::Node;
-use crate::raft::{Types, Vote, is_quorum};
+use crate::raft::{LogId, Types, Vote, is_quorum};
 use crate::storage::{Image, Parts, at_disk};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(5);
@@ -27,6 +27,9 @@ const SNAPSHOT_RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// A call waits so long for its member, or openraft would read the log again and again for one
 /// that is down.
 const ABSENCE: Duration = Duration::from_millis(500);
+/// For so long after an append, the news of its commit waits to go with the next. It is less than
+/// the time between heartbeats, which bring it otherwise.
+const NEWS_HELD: Duration = Duration::from_millis(100);
 
 pub struct Callers(pub Arc<Node>);
 
@@ -36,13 +39,15 @@ pub struct Caller {
     id: MemberId,
     /// It is taken out during a call, so that one which is given up leaves no half frame behind.
     link: Option<Link>,
+    /// The last append that the member took, with its vote and its last entry.
+    taken: Option<(Instant, Vote, Option<LogId>)>,
 }
 
 impl RaftNetworkFactory<Types> for Callers {
     type Network = Caller;
 
     async fn new_client(&mut self, id: MemberId, name: &String) -> Caller {
-        Caller { node: Arc::clone(&self.0), name: name.clone(), id, link: None }
+        Caller { node: Arc::clone(&self.0), name: name.clone(), id, link: None, taken: None }
     }
 }
 
@@ -72,6 +77,27 @@ impl Caller {
         let answer = self.unless_lost(link.ask(&call)).await?;
         self.link = Some(link);
         Ok(answer)
+    }
+
+    /// A new leader finds where a log ends by sending entries, most of which the member has. If it
+    /// has the last of them, it has them all.
+    async fn append(
+        &mut self,
+        request: AppendEntriesRequest<Types>,
+    ) -> io::Result<AppendEntriesResponse<MemberId>> {
+        let has = self.node.roll.pulses().get(&self.name).and_then(|it| it.last_entry);
+        if let Some(last) = request.entries.last().filter(|it| Some(it.log_id) <= has) {
+            let probe = AppendEntriesRequest {
+                prev_log_id: Some(last.log_id),
+                entries: Vec::new(),
+                ..request
+            };
+            match self.call(Call::Append(probe)).await? {
+                AppendEntriesResponse::Conflict => {}
+                answer => return Ok(answer),
+            }
+        }
+        self.call(Call::Append(request)).await
     }
 
     async fn send_snapshot(
@@ -113,7 +139,16 @@ impl RaftNetwork<Types> for Caller {
         request: AppendEntriesRequest<Types>,
         _: RPCOption,
     ) -> Result<AppendEntriesResponse<MemberId>, Failed> {
-        self.call(Call::Append(request)).await.map_err(|error| Unreachable::new(&error).into())
+        let (vote, last) = (request.vote, request.entries.last().map(|it| it.log_id));
+        let is_recent = |(at, by, through): (Instant, _, _)| {
+            (by, through) == (vote, request.prev_log_id) && at.elapsed() < NEWS_HELD
+        };
+        if last.is_none() && self.taken.is_some_and(is_recent) {
+            return Ok(AppendEntriesResponse::Success);
+        }
+        let answer = self.append(request).await.map_err(|error| Unreachable::new(&error))?;
+        self.taken = (last.is_some() && answer.is_success()).then(|| (Instant::now(), vote, last));
+        Ok(answer)
     }
 
     async fn vote(

@@ -149,7 +149,7 @@ impl Machine {
     }
 
     /// Says whether the memo has still more to learn.
-    pub(super) fn learn(&self) -> Result<bool> {
+    pub fn learn(&self) -> Result<bool> {
         self.as_it_is(|store| {
             lock(&self.0.memo).as_mut().map_or(Ok(false), |memo| memo.learn(store))
         })

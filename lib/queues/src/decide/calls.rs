@@ -56,6 +56,13 @@ impl Turn<'_> {
         let Some(slot) = self.linked(agent, link) else { return self.say(agent, broken) };
         let caller = Caller { slot, sync };
         let connection = self.state.connection(slot);
+        let call = match call {
+            Call::PutRun(puts) if self.is_new(caller) && self.take_run(agent, caller, &puts) => {
+                return;
+            }
+            Call::PutRun(mut puts) => Call::Put(puts.swap_remove(0)),
+            call => call,
+        };
         if self.is_new(caller) {
             return self.take_new(agent, caller, call);
         }
@@ -106,6 +113,7 @@ impl Turn<'_> {
             }
             Call::Put(put) => return self.put(agent, caller, &put),
             Call::PutBatch(puts) => return self.put_batch(agent, caller, &puts),
+            Call::PutRun(_) => return Err(Reason::UNEXPECTED_ERROR.into()),
             Call::Get(get) => return self.get(caller, get),
             Call::ReadAhead(get) => return self.read_ahead(caller, &get),
             Call::Unlock { handle } => return self.unlock(caller, handle),

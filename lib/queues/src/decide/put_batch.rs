@@ -1,22 +1,23 @@
-//! Many puts under syncpoint in one decision.
+//! Many puts in one decision: a batch under syncpoint, or a run of non-persistent asynchronous ones.
 //!
 //! It takes only the plain case, and stops at the first message that is anything else or would
 //! fail. The client puts that one in the ordinary way, which is where it learns of a reason.
 
-use mqi::{MessageDescriptor, PutOptions};
+use mqi::{MAX_PRIORITY, MessageDescriptor, PutOptions};
 use protocol::controller::{Again, DESCRIPTOR_BYTES, Operation, Put, Reply};
-use protocol::ids::{ArenaId, ProcessId};
+use protocol::ids::{ArenaId, ProcessId, SyncId};
 
 use super::Turn;
 use super::calls::{Caller, Handled, Refusal};
 use super::journal::DESCRIPTOR_DISK_BYTES;
 use crate::state::Change;
+use crate::state::connection::CallState;
 use crate::state::message::{Message, Status};
 use crate::state::trigger::TriggerType;
 
 impl Turn<'_> {
     pub(super) fn put_batch(&mut self, agent: ProcessId, caller: Caller, puts: &[Put]) -> Handled {
-        let taken = match self.take_plain(agent, caller, puts) {
+        let taken = match self.take_plain(agent, caller, puts, true) {
             Err(Refusal::Fail(_)) => 0,
             taken => taken?,
         };
@@ -24,15 +25,31 @@ impl Turn<'_> {
         Ok(())
     }
 
+    /// False if not even the first is plain.
+    pub(super) fn take_run(&mut self, agent: ProcessId, caller: Caller, puts: &[Put]) -> bool {
+        let unsynced = self.state.connections.slab[caller.slot].last_async_write;
+        if self.state.outbox.has_write(unsynced) {
+            return false;
+        }
+        let Ok(taken @ 1..) = self.take_plain(agent, caller, puts, false) else { return false };
+        let last = Caller { sync: SyncId(caller.sync.0 + u64::from(taken - 1)), ..caller };
+        self.drop_kept_body(caller.slot);
+        self.set_call(last, CallState::Answered(Reply::Done.into()));
+        self.reply(caller, Reply::PutRun { followers: taken as usize - 1 });
+        true
+    }
+
     fn take_plain(
         &mut self,
         agent: ProcessId,
         caller: Caller,
         puts: &[Put],
+        in_unit: bool,
     ) -> Result<u32, Refusal> {
         let state = self.state;
         let first = puts.first().filter(|first| {
-            first.options.has(PutOptions::SYNCPOINT) && !self.is_publication(caller, first)
+            first.options.has(PutOptions::SYNCPOINT) == in_unit
+                && !self.is_publication(caller, first)
         });
         let Some(first) = first else { return Ok(0) };
         let route = self.route(caller, first)?;
@@ -48,13 +65,20 @@ impl Turn<'_> {
         let held = state.connections.slab[caller.slot].unit.messages.len() as u64;
         // A trigger message counts in the unit too.
         let triggers = queue.triggering().is_some_and(|it| it.kind == TriggerType::Every);
-        let room =
-            (state.limits.unit_messages.saturating_sub(held).div_ceil(1 + u64::from(triggers)))
-                .min(queue.settings.max_depth.saturating_sub(queue.contents.depth));
+        let room = match in_unit {
+            true => {
+                state.limits.unit_messages.saturating_sub(held).div_ceil(1 + u64::from(triggers))
+            }
+            false if persistent => 0,
+            false => u64::MAX,
+        };
+        let room = room.min(queue.settings.max_depth.saturating_sub(queue.contents.depth));
         let is_plain = |put: &Put| {
             (put.target, put.options, put.persistence)
                 == (first.target, first.options, first.persistence)
                 && put.refusal.is_none()
+// Its warning has to be counted.
+&& (in_unit || put.priority <= MAX_PRIORITY.into())
                 && put.reply_to.is_none_or(|name| state.reply_to_alias(name).is_none())
                 && self.check_puttable(&route, put.data_bytes, persistent).is_ok()
         };
@@ -78,12 +102,15 @@ impl Turn<'_> {
                 break;
             };
             let new = self.new_message(put, route.queue, defaults.default_priority, persistent);
-            let message = Message {
+            let mut message = Message {
                 place,
                 queued_priority: queue.settings.queued_priority(new.priority),
                 status: Status::PutBy(caller.slot),
                 ..new
             };
+            if !in_unit {
+                message.status = self.arrive(&message);
+            }
             writes.extend(persistent.then_some((place.lease, message.sequence, body)));
             self.record(Change::Message(slot, Some(message)));
             taken += 1;

@@ -5,7 +5,7 @@ use mqi::{QueueManagerName, QueueName};
 use protocol::controller::{Job, Lane, Operation};
 use protocol::ids::{ArenaId, JobNumber, ProcessId, Sequence};
 use protocol::link::OUTCOME_KEPT;
-use protocol::stored::{Key, Kind};
+use protocol::stored::{Key, Kind, Slice};
 
 use super::Turn;
 use crate::State;
@@ -34,12 +34,11 @@ impl Turn<'_> {
     }
 
     /// The entries are all of one kind, so none refers to another of them.
-    pub(super) fn restore(&mut self, entries: &[(Key, impl AsRef<[u8]>)], last: bool) {
+    pub(super) fn restore(&mut self, entries: &Slice, last: bool) {
         let state = self.state;
         let mut free = (state.queues.slab.free_slots(), state.messages.slab.free_slots());
-        for (key, value) in entries {
-            if let Err(cause) = self.restore_entry(*key, value.as_ref(), (&mut free.0, &mut free.1))
-            {
+        for (key, value) in entries.iter() {
+            if let Err(cause) = self.restore_entry(key, value, (&mut free.0, &mut free.1)) {
                 let Key { kind, id } = key;
                 return self.enter(Phase::Failed(format!(
                     "cannot read the journal's entry {kind:?} {id:x}: {cause}"
@@ -49,7 +48,7 @@ impl Turn<'_> {
         if !last {
             self.post(
                 Lane::Reads,
-                Job::Restore { after: entries.last().map(|(key, _)| *key) }.into(),
+                Job::Restore { after: entries.iter().last().map(|(key, _)| key) }.into(),
             );
         } else if state.manager.is_none() || state.progress.counter_limit == 0 {
             self.enter(Phase::Failed("the journal holds no queue manager".to_owned()));
