@@ -121,3 +121,16 @@ impl AsFd for Duplex {
         self.socket.as_fd()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// An application's library and the queue manager are upgraded apart, and both map this.
+    #[test]
+    fn the_region_keeps_the_layout_of_version_1() {
+        assert_eq!((CAPACITY, REGION_BYTES), (65_536, 131_456));
+        assert_eq!((SERVER.0, SERVER.1), (0, 65_792));
+        assert_eq!((CLIENT.0, CLIENT.1), (64, 128));
+    }
+}

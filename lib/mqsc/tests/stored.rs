@@ -26,10 +26,51 @@ fn read(bytes: &[u8]) -> Result<Attributes, StoredError> {
 fn the_layout_is_fixed() {
     assert_eq!(queue().to_stored(), GOLDEN);
     assert_eq!(read(GOLDEN), Ok(queue()));
-    for (tag, &object_type) in (0..).zip(ObjectType::ALL) {
+}
+
+#[test]
+fn each_type_keeps_its_tag() {
+    let tags: &[(ObjectType, u8)] = &[
+        (ObjectType::QueueManager, 0),
+        (ObjectType::LocalQueue, 1),
+        (ObjectType::AliasQueue, 2),
+        (ObjectType::ModelQueue, 3),
+        (ObjectType::RemoteQueue, 4),
+        (ObjectType::SenderChannel, 5),
+        (ObjectType::ServerChannel, 6),
+        (ObjectType::ReceiverChannel, 7),
+        (ObjectType::RequesterChannel, 8),
+        (ObjectType::ClientConnectionChannel, 9),
+        (ObjectType::ServerConnectionChannel, 10),
+        (ObjectType::ClusterReceiverChannel, 11),
+        (ObjectType::ClusterSenderChannel, 12),
+        (ObjectType::AmqpChannel, 13),
+        (ObjectType::OsAuthInfo, 14),
+        (ObjectType::LdapAuthInfo, 15),
+        (ObjectType::OcspAuthInfo, 16),
+        (ObjectType::CrlAuthInfo, 17),
+        (ObjectType::Listener, 18),
+        (ObjectType::Namelist, 19),
+        (ObjectType::Process, 20),
+        (ObjectType::Service, 21),
+        (ObjectType::Topic, 22),
+        (ObjectType::Subscription, 23),
+        (ObjectType::UserBlock, 40),
+        (ObjectType::AddressBlock, 41),
+        (ObjectType::AddressMap, 42),
+        (ObjectType::UserMap, 43),
+        (ObjectType::QueueManagerMap, 44),
+        (ObjectType::PeerMap, 45),
+        (ObjectType::AuthorityRecord, 46),
+        (ObjectType::ClusterQueue, 60),
+        (ObjectType::StoppedChannel, 80),
+    ];
+    for &(object_type, tag) in tags {
         assert_eq!(Attributes::new(object_type).to_stored(), [1, tag]);
         assert_eq!(read(&[1, tag]), Ok(Attributes::new(object_type)));
     }
+    // So that a new type must be listed too.
+    assert_eq!((0..=u8::MAX).filter(|&tag| read(&[1, tag]).is_ok()).count(), tags.len());
 }
 
 #[test]

@@ -64,6 +64,9 @@ fn the_header_and_its_kinds() {
         [Kind::BATCH, Kind::ATTRIBUTES, Kind::TALLY],
     ];
     assert!(replies.as_flattened().iter().map(|kind| kind.0).eq(101..=112));
+    check([Kind::PUT_BATCH, Kind::PUT_BATCH_DONE], "12000000 71000000");
+    check([Kind::OPEN_TOPIC, Kind::SUBSCRIBE, Kind::RECALL], "46000000 47000000 48000000");
+    check([Kind::SUBSCRIBED, Kind::RECALLED], "aa000000 ab000000");
 }
 
 #[test]
@@ -97,6 +100,15 @@ fn requests() {
         },
         "10000000 51 20*47 4d 20*47 2a 20*47 75 20*11",
     );
+    check(
+        OpenTopic {
+            options: OpenOptions::OUTPUT,
+            object: Text::truncating("T"),
+            alternate_user: Text::truncating("u"),
+        },
+        "10000000 54 20*47 75 20*11",
+    );
+    check(Recall { handle, fails_if_quiescing: 1 }, "07000000 01000000");
     check(Close { handle, options: CloseOptions::DELETE }, "07000000 01000000");
     check(handle, "07000000");
     let descriptor = MessageDescriptor::default();
@@ -182,6 +194,7 @@ fn replies() {
         [Opened::PUTS_ASYNC, Got::DROP_PROPERTIES, Got::DETACH_PROPERTIES, Got::HAS_MORE_SEGMENTS],
         "01000000 01000000 02000000 04000000",
     );
+    check([Opened::PUTS_PERSISTENT, Opened::IS_NEW], "04000000 08000000");
     let got = Got {
         token: TOKEN,
         flags: Got::BEGAN_UNIT,
