@@ -85,6 +85,12 @@ mod tests {
     }
 
     #[test]
+    fn the_preamble_keeps_the_bytes_of_version_1() {
+        assert_eq!((MAGIC, VERSION), (b"PairMQrp", 1));
+        assert_eq!([Purpose::Pulse as u8, Purpose::Raft as u8], [1, 2]);
+    }
+
+    #[test]
     fn messages_keep_the_bytes_of_version_1() {
         let identity = Identity { id: 5, group: Some(6), is_converted: true };
         let (vote, last) = (Vote::new(2, 5), Some(LogId::new(CommittedLeaderId::new(1, 6), 9)));

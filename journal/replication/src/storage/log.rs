@@ -276,3 +276,17 @@ impl RaftLogStorage<Types> for Log {
         entries.remove(..=last.index).map_err(for_raft)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{ENTRIES, Key, PURGED, VOTE, piece_key};
+
+    /// They are on replicas' disks.
+    #[test]
+    fn the_keys_keep_their_numbers() {
+        assert_eq!([VOTE, PURGED], [Key { kind: 1, id: 0 }, Key { kind: 1, id: 1 }]);
+        assert_eq!(ENTRIES, 2);
+        let id = 0x0102_0304_0506_0708_0000_0009;
+        assert_eq!(piece_key(0x0102_0304_0506_0708, 9), Key { kind: 2, id });
+    }
+}

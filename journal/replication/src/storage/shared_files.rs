@@ -63,3 +63,16 @@ pub(super) fn copy_out(store: &mut Store, folder: &Folder) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{KIND, Key};
+    use crate::storage::machine::APPLIED;
+
+    /// They are in replicas' journals and backups.
+    #[test]
+    fn replications_own_kinds_keep_their_numbers() {
+        assert_eq!(APPLIED, Key { kind: 200, id: 0 });
+        assert_eq!(KIND, 201);
+    }
+}
