@@ -5,6 +5,9 @@
 //! caller never sees a takeover. The crate installs no signal handler, and starts a thread only
 //! for a connection that is over TCP, puts asynchronously, reads ahead or has [`callbacks`].
 //!
+//! Items hidden from these pages, and the types' impls of zerocopy's and serde's traits, are not
+//! promised: any release may change them.
+//!
 //! ```no_run
 //! use pairmq_client::{Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions};
 //!

@@ -204,11 +204,13 @@ impl MessageDescriptor {
     }
 
     /// Whether it asks for a report that this queue manager makes.
+    #[doc(hidden)]
     pub fn wants_report(&self) -> bool {
         self.report & (mq::MQRO_COA | mq::MQRO_COD | mq::MQRO_EXPIRATION) != 0
     }
 
     /// Fails with the reason that a put of this descriptor gets.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<(), Reason> {
         let wants_answer = self.msg_type == mq::MQMT_REQUEST
             || self.wants_report()

@@ -170,6 +170,7 @@ options! {
 
 impl SubscribeOptions {
     /// Fails with 2046 if an option is unknown, two clash, or they ask for nothing.
+    #[doc(hidden)]
     pub fn check(self) -> Result<(), Reason> {
         if !self.has(Self::CREATE | Self::RESUME | Self::ALTER) {
             return Err(Reason::OPTIONS_ERROR);
@@ -184,6 +185,7 @@ impl SubscribeOptions {
 
 impl OpenOptions {
     /// Those of a handle on which a put with these options is allowed.
+    #[doc(hidden)]
     pub fn for_put1(put: PutOptions) -> Self {
         let context = [
             (PutOptions::SET_ALL_CONTEXT, Self::SET_ALL_CONTEXT),
@@ -204,6 +206,7 @@ impl OpenOptions {
     }
 
     /// Fails with 2046 if an option is unknown, two clash, or they allow nothing.
+    #[doc(hidden)]
     pub fn check(self) -> Result<(), Reason> {
         let context = Self::PASS_IDENTITY_CONTEXT
             | Self::PASS_ALL_CONTEXT
@@ -224,6 +227,7 @@ impl OpenOptions {
     }
 
     /// Fails unless a handle opened like this may put with that context.
+    #[doc(hidden)]
     pub fn check_context(self, put: PutOptions) -> Result<(), Reason> {
         let set_identity = Self::SET_ALL_CONTEXT | Self::SET_IDENTITY_CONTEXT;
         let pass_all = Self::SET_ALL_CONTEXT | Self::PASS_ALL_CONTEXT;
@@ -242,6 +246,7 @@ impl OpenOptions {
 
 impl CloseOptions {
     /// Fails with 2046 if an option is unknown or two clash.
+    #[doc(hidden)]
     pub fn check(self) -> Result<(), Reason> {
         self.at_most_one_of_each(&[Self::DELETE
             | Self::DELETE_PURGE
@@ -256,6 +261,7 @@ impl PutOptions {
         Self(Self::PASS_IDENTITY_CONTEXT.0 | Self::SET_IDENTITY_CONTEXT.0);
 
     /// Fails with 2046 if an option is unknown or two clash.
+    #[doc(hidden)]
     pub fn check(self) -> Result<(), Reason> {
         self.at_most_one_of_each(&[
             Self::SYNCPOINT | Self::NO_SYNCPOINT,
@@ -280,6 +286,7 @@ impl GetOptions {
     }
 
     /// Those of the options that ask for a whole group or logical message to be there.
+    #[doc(hidden)]
     pub fn wholeness(self) -> Self {
         Self(
             self.0
@@ -288,6 +295,7 @@ impl GetOptions {
     }
 
     /// Fails with 2046 if an option is unknown or two clash.
+    #[doc(hidden)]
     pub fn check(self) -> Result<(), Reason> {
         if self.has(Self::LOCK) && !self.is_browse() {
             return Err(Reason::OPTIONS_ERROR);
