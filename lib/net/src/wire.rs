@@ -1,7 +1,7 @@
 //! The bytes of a connection that has begun.
 
 use std::io::{self, ErrorKind, IoSlice, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::TcpStream;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
@@ -48,10 +48,6 @@ impl Wire {
 
     pub fn secured(&self) -> Option<Secured> {
         self.tls.as_ref().map(|tls| tls.secured())
-    }
-
-    pub fn peer_address(&self) -> io::Result<SocketAddr> {
-        self.socket.stream().peer_addr()
     }
 
     /// Appends up to `most` bytes. 0 means that none are here now. The stream's end is an error.

@@ -194,10 +194,6 @@ impl Board {
         pid > 0 && (0..WORKERS_MAX).any(is_at)
     }
 
-    pub fn is_worker_of(&self, worker: Worker, pid: i32) -> bool {
-        pid > 0 && self.worker_pid(worker as usize).load(Acquire) == pid.cast_unsigned()
-    }
-
     fn worker_pid(&self, index: usize) -> &AtomicU32 {
         self.region.word32(WORKER_PIDS + index * size_of::<u32>())
     }

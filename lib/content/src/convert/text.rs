@@ -23,11 +23,6 @@ impl Charset {
         Self { ccsid: descriptor.coded_char_set_id, encoding: descriptor.encoding }
     }
 
-    /// Whether text can be converted from and to this CCSID.
-    pub fn is_supported(self) -> bool {
-        Codec::of(self.ccsid, Order::Big).is_some()
-    }
-
     /// What a header in this charset means by the Encoding and CodedCharSetId that it holds.
     pub(crate) fn followed_by(self, encoding: i32, ccsid: i32) -> Self {
         let inherits = matches!(ccsid, mq::MQCCSI_INHERIT | mq::MQCCSI_DEFAULT);
