@@ -2,6 +2,7 @@
 //! the same name in the folder `c`, and passes if it ends well having printed nothing.
 
 mod program;
+mod symbols;
 
 use std::thread;
 

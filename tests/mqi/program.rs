@@ -36,7 +36,7 @@ fn client_home(scratch: &Scratch) -> PathBuf {
 }
 
 /// Cargo builds a test's dependencies into the test's own folder.
-fn libraries() -> PathBuf {
+pub fn libraries() -> PathBuf {
     env::current_exe().unwrap().parent().unwrap().to_owned()
 }
 
