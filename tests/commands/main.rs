@@ -1,6 +1,7 @@
 //! What the operator's commands print, return and do, tried on the shipped executables.
 
 mod backup;
+mod bench;
 mod damage;
 mod dmpmqcfg;
 mod ending;
