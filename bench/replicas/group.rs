@@ -1,10 +1,10 @@
 //! Three replicas of a queue manager, behind the same traits as the peers.
 
-use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-use checker::{Group, PATIENCE};
+use checker::{Group, PATIENCE, wait_until};
 use client::{
     Connect, Connection, Get, GetOptions, MessageDescriptor, OpenOptions, PutOptions, Queue,
 };
@@ -43,7 +43,11 @@ impl PairMq {
         let began = Instant::now();
         self.group.pause(leader)?;
         // A local connection, because on one host the stopped leader keeps the clients' port.
-        let successor = self.group[self.group.leader()?].connect()?;
+        let others = || self.group.members().filter(|&member| member != leader);
+        let successor = wait_until("a successor", || {
+            thread::sleep(RETRY_PAUSE);
+            others().find_map(|member| self.group[member].connect().ok())
+        })?;
         ledger.put(&mut Application::open(successor, &ledger.queue)?, 1)?;
         let outage = began.elapsed();
         self.group.resume(leader);

@@ -72,6 +72,8 @@ impl Controller {
             let is_filling = self.primary.attend();
             if is_filling {
                 fault::point("controller.filling");
+                // Whoever has yielded this core would otherwise wait for a whole time slice.
+                std::thread::yield_now();
             }
             let is_ending = self.follow_supervisor()?;
 

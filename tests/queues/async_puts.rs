@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use checker::wait_until;
 use nix::sys::signal::Signal;
 
 use crate::fixture::*;
@@ -94,6 +95,64 @@ fn puts_that_a_killed_agent_never_read_arrive_while_the_putter_is_idle() {
     eventually("the puts to arrive", || manager.count("CURDEPTH") == 20);
     assert_eq!(status(&mut putter), ([20, 0, 0], None));
     assert_eq!(putter.drain(), numbers(20));
+}
+
+#[test]
+fn odd_puts_in_the_middle_of_a_run_are_treated_as_they_are_alone() {
+    let manager = Manager::with_queue("MAXDEPTH(56) MAXMSGL(10) MSGDLVSQ(FIFO)");
+    manager.run_mqsc("DEFINE QREMOTE(ALIAS) RNAME(REPLIES) RQMNAME(OTHER)");
+    let mut putter = manager.application();
+    putter.put(non_persistent(), "first");
+    manager.signal("amqzlga0", Role::Single, Signal::SIGSTOP).unwrap();
+    let mut sent = vec!["first".to_owned()];
+    for (number, data) in numbers(60).into_iter().enumerate() {
+        let descriptor = match number {
+            12 => MessageDescriptor { priority: 10, ..non_persistent() },
+            24 => MessageDescriptor { reply_to_q: Text::truncating("ALIAS"), ..non_persistent() },
+            36 => persistent(),
+            _ => non_persistent(),
+        };
+        putter.put_with(descriptor, ASYNC, data.repeat(if number == 48 { 6 } else { 1 })).unwrap();
+        sent.extend((number != 48 && sent.len() < 56).then_some(data));
+    }
+    manager.signal("amqzlga0", Role::Single, Signal::SIGCONT).unwrap();
+    assert_eq!(status(&mut putter), ([54, 1, 5], Some(2030)));
+    for data in sent {
+        let message = putter.get(GetOptions::NONE).unwrap();
+        let reply_to = if data == "24" { "REPLIES" } else { "" };
+        assert_eq!(
+            (message.descriptor.reply_to_q, message.data),
+            (Text::truncating(reply_to), data.into_bytes())
+        );
+    }
+}
+
+#[test]
+fn a_stream_arrives_once_and_in_order_whichever_process_is_killed() {
+    let manager = Manager::with_queue("MAXDEPTH(999999999)");
+    let (mut putter, mut getter) = (manager.application(), manager.application());
+    let mut sent = 0;
+    thread::scope(|scope| {
+        let killing = scope.spawn(|| {
+            for (executable, role) in
+                [("amqzxma0", Role::Primary), ("amqzlga0", Role::Single)].repeat(6)
+            {
+                manager.wait_protected().unwrap();
+                wait_until("a victim", || manager.kill(executable, role).ok()).unwrap();
+            }
+        });
+        while !killing.is_finished() {
+            for number in sent..sent + 500 {
+                putter.put_with(non_persistent(), ASYNC, number.to_string()).unwrap();
+            }
+            sent += 500;
+        }
+    });
+    assert_eq!(status(&mut putter), ([sent, 0, 0], None));
+    let got = std::iter::from_fn(|| {
+        getter.connection.get_batch(getter.queue, &Get::new(GetOptions::BROWSE_NEXT), 128).ok()
+    });
+    assert!(got.flatten().map(|it| it.data).eq((0..sent).map(|it| it.to_string().into_bytes())));
 }
 
 #[test]

@@ -4,14 +4,14 @@ use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 
+use ipc::Duplex;
 use ipc::socket::{self, Received};
-use ipc::{Duplex, Yielder};
 use protocol::home::Folder;
 use protocol::ids::ConnectionId;
 use protocol::link::{Greeting, Purpose, Welcome};
 use zerocopy::{FromBytes, IntoBytes};
 
-use crate::session::{Broken, Dial, Failure, Stream};
+use crate::session::{Broken, Dial, Failure, Patience, Stream};
 use crate::sockets::Listing;
 use crate::{Error, Reason};
 
@@ -112,20 +112,20 @@ impl Local {
         let duplex = Duplex::join(link.1, region)
             .map_err(|error| Error::because(Reason::RESOURCE_PROBLEM, error))?;
         let _listing = Listing::of(&duplex);
-        Ok(Some(Box::new(SharedMemory { _listing, duplex, yielder: Yielder::new() })))
+        Ok(Some(Box::new(SharedMemory { _listing, duplex, patience: Patience::new() })))
     }
 }
 
 struct SharedMemory {
     _listing: Listing,
     duplex: Duplex,
-    yielder: Yielder,
+    patience: Patience,
 }
 
 impl SharedMemory {
     fn wait_until(&mut self, ready: fn(&Duplex) -> bool) -> Result<(), Broken> {
         let duplex = &self.duplex;
-        if self.yielder.poll(|| ready(duplex)) {
+        if self.patience.poll(|| ready(duplex)) {
             return Ok(());
         }
         duplex.sleep_flag().announce();
@@ -140,6 +140,10 @@ impl SharedMemory {
 }
 
 impl Stream for SharedMemory {
+    fn expect_disk(&mut self, is_expected: bool) {
+        self.patience.expects_disk = is_expected;
+    }
+
     fn write_all(&mut self, mut parts: [&[u8]; 4]) -> Result<(), Broken> {
         loop {
             let written = self.duplex.write(&parts).map_err(|_| Broken)?;

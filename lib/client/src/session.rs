@@ -2,6 +2,7 @@
 //! takes.
 
 mod links;
+mod patience;
 
 use std::collections::VecDeque;
 use std::os::fd::BorrowedFd;
@@ -11,6 +12,7 @@ use protocol::ids::SyncId;
 use protocol::link::{Attach, Attached, Header, Kind, Notification};
 use zerocopy::{FromBytes, FromZeros};
 
+pub use self::patience::Patience;
 use crate::{Error, Reason};
 
 /// The most that is posted and unanswered. So many replies always fit in the link.
@@ -27,6 +29,8 @@ pub type Parts<'a> = [&'a [u8]; 3];
 pub trait Stream: Send {
     fn write_all(&mut self, parts: [&[u8]; 4]) -> Result<(), Broken>;
     fn read_exact(&mut self, output: &mut Vec<u8>, bytes: usize) -> Result<(), Broken>;
+
+    fn expect_disk(&mut self, _is_expected: bool) {}
 
     /// Whether something has come unasked. Only with `looks` does it make a system call.
     fn has_input(&mut self, _looks: bool) -> Result<bool, Broken> {
@@ -195,6 +199,9 @@ impl Session {
         let answer = self.until_answered(|session| {
             // An agent that has gone may have left an answer, and else the read fails too.
             let _ = session.write(header, payload);
+            if let Some(stream) = &mut session.stream {
+                stream.expect_disk(patience::needs_disk(header.kind, payload[0]));
+            }
             session.read_reply(header.sync, answer)
         })?;
         self.unanswered = SyncId::default();

@@ -1,6 +1,8 @@
 //! A connection that several threads use, one call at a time.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, TryLockError};
 use std::thread;
 
@@ -22,6 +24,8 @@ pub struct Shared {
     control: Mutex<Control>,
     /// Tells of the end of a callback, a suspension or a stop.
     changed: Condvar,
+    /// It changes only under `control`. Telling nobody would still be a system call.
+    waiters: AtomicUsize,
 }
 
 /// What to do when another thread is using the connection.
@@ -46,8 +50,13 @@ type Held<'a> = MutexGuard<'a, Option<Connection>>;
 impl SharedConnection {
     /// Shares `connection`.
     pub fn new(connection: Connection) -> Self {
-        let (control, changed) = Default::default();
-        Self(Arc::new(Shared { connection: Mutex::new(Some(connection)), control, changed }))
+        let (control, changed, waiters) = Default::default();
+        Self(Arc::new(Shared {
+            connection: Mutex::new(Some(connection)),
+            control,
+            changed,
+            waiters,
+        }))
     }
 
     /// Takes the connection for some calls. A thread that already has a guard must not ask again.
@@ -111,11 +120,16 @@ impl SharedConnection {
         &self,
         control: MutexGuard<'a, Control>,
     ) -> MutexGuard<'a, Control> {
-        self.0.changed.wait(control).unwrap_or_else(PoisonError::into_inner)
+        self.0.waiters.fetch_add(1, SeqCst);
+        let control = self.0.changed.wait(control).unwrap_or_else(PoisonError::into_inner);
+        self.0.waiters.fetch_sub(1, SeqCst);
+        control
     }
 
     pub(crate) fn announce_change(&self) {
-        self.0.changed.notify_all();
+        if self.0.waiters.load(SeqCst) > 0 {
+            self.0.changed.notify_all();
+        }
     }
 }
 

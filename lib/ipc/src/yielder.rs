@@ -5,23 +5,18 @@
 //! whole time slice, where a sleeper would be woken at once. So slow yields pause the yielding.
 //!
 //! A peer on another core needs no yield, and one would only switch to a third process and back.
-//! So a wait begins by spinning, for as long as spins keep finding work.
+//! So a wait begins by spinning, for as long as spins keep finding work. Likewise it yields only
+//! for as long as that does.
 
 use std::thread;
 use std::time::{Duration, Instant};
 
-fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
-}
-static POLL: std::sync::LazyLock<Duration> =
-    std::sync::LazyLock::new(|| Duration::from_micros(knob("POLL", 150).into()));
-static YIELDS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("YIELDS", 3));
-static SKIPS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("SKIPS", 32));
+/// A quick disk syncs within this.
+const POLL: Duration = Duration::from_micros(200);
 const SPIN: Duration = Duration::from_micros(12);
-/// After a spin that found nothing, the polls without one double up to this.
 const SPINS_SKIPPED_MAX: u32 = 256;
-static SLOW_YIELD: std::sync::LazyLock<Duration> =
-    std::sync::LazyLock::new(|| Duration::from_micros(knob("SLOW", 1000).into()));
+const POLLS_SKIPPED_MAX: u32 = 32;
+const SLOW_YIELD: Duration = Duration::from_millis(1);
 const PAUSE_MIN: Duration = Duration::from_millis(1);
 const PAUSE_MAX: Duration = Duration::from_millis(512);
 /// A busy core lets a few yields in a row through, but not this many.
@@ -33,76 +28,82 @@ pub struct Yielder {
     paused_until: Instant,
     next_pause: Duration,
     quick_yields: u32,
-    spins_to_skip: u32,
-    next_spins_skipped: u32,
-    polls_to_skip: u32,
-    next_polls_skipped: u32,
+    limit: Duration,
+    spins: Habit,
+    polls: Habit,
+}
+
+/// Something that is left out for twice as many turns each time that it is done in vain.
+#[derive(Debug, Default)]
+struct Habit {
+    to_skip: u32,
+    next_skipped: u32,
+}
+
+impl Habit {
+    fn is_due(&mut self) -> bool {
+        let is_due = self.to_skip == 0;
+        self.to_skip = self.to_skip.saturating_sub(1);
+        is_due
+    }
+
+    fn note(&mut self, has_paid: bool, skipped_max: u32) -> bool {
+        if has_paid {
+            self.next_skipped /= 2;
+        } else {
+            self.to_skip = self.next_skipped;
+            self.next_skipped = skipped_max.min(self.next_skipped * 2 + 1);
+        }
+        has_paid
+    }
 }
 
 impl Yielder {
     /// A yielder that assumes the cores are free.
     pub fn new() -> Yielder {
+        Yielder::lasting(POLL)
+    }
+
+    /// The same, with another limit on each poll.
+    pub fn lasting(limit: Duration) -> Yielder {
         Yielder {
             paused_until: Instant::now(),
             next_pause: PAUSE_MIN,
             quick_yields: 0,
-            spins_to_skip: 0,
-            next_spins_skipped: 0,
-            polls_to_skip: 0,
-            next_polls_skipped: 0,
+            limit,
+            spins: Habit::default(),
+            polls: Habit::default(),
         }
     }
 
-    /// Yields for about 50 µs until `has_work`. False means that it is time to sleep.
+    /// Yields for a moment, until `has_work`. False means that it is time to sleep.
     pub fn poll(&mut self, mut has_work: impl FnMut() -> bool) -> bool {
         let start = Instant::now();
-        if start < self.paused_until {
+        if start < self.paused_until || !self.polls.is_due() {
             return false;
         }
-        if self.polls_to_skip > 0 {
-            self.polls_to_skip -= 1;
-            return false;
-        }
-        if self.spin(start, &mut has_work) {
-            self.next_polls_skipped /= 2;
-            return true;
-        }
-        let (mut now, mut yields) = (start, 0);
+        let has_spun =
+            self.spins.is_due() && self.spins.note(spin(start, &mut has_work), SPINS_SKIPPED_MAX);
+        let has_paid = has_spun || self.take_turns(start, has_work);
+        self.polls.note(has_paid, POLLS_SKIPPED_MAX)
+    }
+
+    fn take_turns(&mut self, start: Instant, mut has_work: impl FnMut() -> bool) -> bool {
+        let mut now = start;
         while !has_work() {
-            if now - start >= *POLL && yields >= *YIELDS {
-                self.polls_to_skip = self.next_polls_skipped;
-                self.next_polls_skipped = (*SKIPS).min(self.next_polls_skipped * 2 + 1);
+            if now - start >= self.limit {
                 return false;
             }
             let before = now;
-            yields += 1;
             thread::yield_now();
             now = Instant::now();
             self.record_yield(now - before, now);
         }
-        self.next_polls_skipped /= 2;
-        true
-    }
-
-    fn spin(&mut self, start: Instant, has_work: &mut impl FnMut() -> bool) -> bool {
-        if self.spins_to_skip > 0 {
-            self.spins_to_skip -= 1;
-            return false;
-        }
-        while !has_work() {
-            if start.elapsed() >= SPIN {
-                self.spins_to_skip = self.next_spins_skipped;
-                self.next_spins_skipped = SPINS_SKIPPED_MAX.min(self.next_spins_skipped * 2 + 1);
-                return false;
-            }
-            std::hint::spin_loop();
-        }
-        self.next_spins_skipped /= 2;
         true
     }
 
     fn record_yield(&mut self, took: Duration, now: Instant) {
-        if took >= *SLOW_YIELD {
+        if took >= SLOW_YIELD {
             self.paused_until = now + self.next_pause;
             self.next_pause = PAUSE_MAX.min(self.next_pause * 2);
             self.quick_yields = 0;
@@ -114,6 +115,16 @@ impl Yielder {
             self.quick_yields = 0;
         }
     }
+}
+
+fn spin(start: Instant, mut has_work: impl FnMut() -> bool) -> bool {
+    while !has_work() {
+        if start.elapsed() >= SPIN {
+            return false;
+        }
+        std::hint::spin_loop();
+    }
+    true
 }
 
 impl Default for Yielder {
@@ -153,6 +164,13 @@ mod tests {
     fn polling_finds_work_or_gives_up() {
         assert!(Yielder::new().poll(|| true));
         assert!(!Yielder::new().poll(|| false));
+    }
+
+    #[test]
+    fn what_is_done_in_vain_is_done_ever_less_often() {
+        let mut habit = Habit::default();
+        let done = (0..20).filter(|_| habit.is_due() && !habit.note(false, 4));
+        assert_eq!(Vec::from_iter(done), [0, 1, 3, 7, 12, 17]);
     }
 
     #[test]

@@ -16,7 +16,7 @@ use crate::{Hooks, Machine};
 
 const ROUND_INTERVAL: Duration = Duration::from_millis(100);
 /// Ends a round even if the ring never empties, so that the hooks still run.
-const ROUND_BYTES: usize = 128 << 10;
+const ROUND_BYTES: usize = 64 << 10;
 
 const POISONED: &str = "the backup's reader panicked while changing the state";
 
@@ -86,6 +86,10 @@ impl<M: Machine> Reader<M> {
                 (hooks.wake_primary)();
             }
             (hooks.on_round)(is_filled);
+            if !is_filled {
+                // A fill is long, and whoever has yielded this core may be serving a call.
+                thread::yield_now();
+            }
             let has_work = || self.with_replica(|replica| replica.has_batch(shared)) != Some(false);
             shared.reader_bell.wait(ROUND_INTERVAL, has_work);
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ipc::{Yielder, socket};
+use ipc::socket;
 use net::Wire;
 use protocol::ids::SyncId;
 use protocol::link::{Attached, Header, Kind};
@@ -11,7 +11,7 @@ use protocol::network::silence_limit;
 use zerocopy::IntoBytes;
 
 use super::Lookout;
-use crate::session::{Broken, Stream};
+use crate::session::{Broken, Patience, Stream};
 use crate::sockets::Listing;
 
 pub struct Tcp {
@@ -20,7 +20,7 @@ pub struct Tcp {
     lookout: Arc<Lookout>,
     /// What was read only to see whether anything had come.
     ahead: Vec<u8>,
-    yielder: Yielder,
+    patience: Patience,
     heartbeat: Option<Duration>,
     /// After so long with nothing heard, the link counts as cut.
     silence: Option<Duration>,
@@ -37,7 +37,7 @@ impl Tcp {
             wire,
             lookout: Arc::clone(lookout),
             ahead: Vec::new(),
-            yielder: Yielder::new(),
+            patience: Patience::new(),
             heartbeat: None,
             silence: Some(patience),
             last_heard: Instant::now(),
@@ -48,7 +48,7 @@ impl Tcp {
     fn receive(&mut self, into: &mut Vec<u8>, most: usize) -> Result<usize, Broken> {
         let mut read = self.wire.read(into, most);
         if matches!(read, Ok(0)) {
-            self.yielder.poll(|| {
+            self.patience.poll(|| {
                 read = self.wire.read(into, most);
                 !matches!(read, Ok(0))
             });
@@ -62,6 +62,10 @@ impl Tcp {
 }
 
 impl Stream for Tcp {
+    fn expect_disk(&mut self, is_expected: bool) {
+        self.patience.expects_disk = is_expected;
+    }
+
     fn write_all(&mut self, mut parts: [&[u8]; 4]) -> Result<(), Broken> {
         loop {
             let written = self.wire.write(&parts).map_err(|_| Broken)?;

@@ -9,7 +9,7 @@ use super::receive::Got;
 use crate::{Connection, Error, Get, GetOptions, Queue, Reason};
 
 /// The next batch is asked for when no more than this many are left.
-const LOW_WATER: usize = 16;
+const LOW_WATER: usize = 32;
 
 const HOBJ_QUIESCED: Reason = Reason(libmqm_sys::MQRC_HOBJ_QUIESCED);
 const HOBJ_QUIESCED_NO_MSGS: Reason = Reason(libmqm_sys::MQRC_HOBJ_QUIESCED_NO_MSGS);
