@@ -12,7 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// A quick disk syncs within this.
-const POLL: Duration = Duration::from_micros(200);
+const POLL: Duration = Duration::from_micros(150);
 const SPIN: Duration = Duration::from_micros(12);
 const SPINS_SKIPPED_MAX: u32 = 256;
 const POLLS_SKIPPED_MAX: u32 = 32;
