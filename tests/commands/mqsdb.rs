@@ -73,7 +73,9 @@ impl Desk {
 
     fn dumped(&self) -> PathBuf {
         let paths = fs::read_dir(self.0.home()).unwrap().map(|entry| entry.unwrap().path());
-        let files = Vec::from_iter(paths.filter(|it| it.to_string_lossy().contains(".mqsdb")));
+        // A kill may leave SQLite's own journal beside it.
+        let is_dump = |name: &str| name.contains(".mqsdb") && !name.ends_with("-journal");
+        let files = Vec::from_iter(paths.filter(|it| is_dump(&it.to_string_lossy())));
         assert_eq!(files.len(), 1, "{files:?}");
         files[0].clone()
     }

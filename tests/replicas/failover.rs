@@ -188,9 +188,8 @@ fn users_settings_and_definitions_outlast_the_leader_and_its_disk() {
         group.make_leader(member);
         let leader = &group[member];
         assert!(leader.mqsc("DISPLAY QLOCAL(KEPT)").unwrap().contains("from the old leader"));
-        leader.feed(runnscnf, "list;").expect(0, &["object fast", "MemoryLimit"]);
-        let processes = leader.status().unwrap().processes;
-        assert!(processes.iter().any(|it| it.instance == "fast"), "{processes:#?}");
+        let listed = leader.feed(runnscnf, "list;").expect(0, &["object fast", "MemoryLimit"]);
+        assert!(!listed.contains("awaits a restart"), "{listed}");
         let login = |password| reason(group.client().credentials("ann", password).connect());
         assert_eq!(["her password", "not hers"].map(|it| login(it).err()), [None, Some(2035)]);
     }

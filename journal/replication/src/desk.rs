@@ -60,15 +60,19 @@ fn commit(node: &Node, changes: Changes) -> journal::store::Result<Answer> {
     core.machine.flush().map(|()| Answer::Done)
 }
 
+/// While the voters are changing, a new one cannot yet make up for another loss.
+fn is_voter(membership: &crate::raft::Membership, id: replica::MemberId) -> bool {
+    let sets = membership.get_joint_config();
+    !sets.is_empty() && sets.iter().all(|voters| voters.contains(&id))
+}
+
 fn status(node: &Node) -> Replication {
     let (own, metrics) = (*node.pulse.borrow(), node.core.get().map(|core| core.metrics()));
     let membership = metrics.as_ref().map(|it| it.membership_config.membership());
     let role_of = |pulse: Option<Pulse>| match (pulse, membership) {
         (Some(Pulse { leads: true, .. }), _) => MemberRole::Leader,
         (Some(Pulse { stage: Stage::Opening | Stage::Damaged, .. }), _) => MemberRole::Unknown,
-        (Some(pulse), Some(membership))
-            if membership.voter_ids().any(|id| id == pulse.identity.id) =>
-        {
+        (Some(pulse), Some(membership)) if is_voter(membership, pulse.identity.id) => {
             MemberRole::Follower
         }
         (Some(_), Some(_)) => MemberRole::Learner,

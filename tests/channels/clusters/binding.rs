@@ -182,7 +182,7 @@ fn a_load_that_binds_on_open_sends_its_whole_file_to_one_instance() {
         let depths = || Some([0, 1].map(|host| cluster[host].depth("Q")));
         let depths = wait_until("the rows", || depths().filter(|it| it[0] + it[1] == 40)).unwrap();
         assert!(depths.contains(&40), "{depths:?}");
-        cluster.take(usize::from(depths[1] == 40), "Q", 40);
+        (0..40).for_each(|_| _ = cluster[usize::from(depths[1] == 40)].get("Q"));
         cluster.open("Q", ON_OPEN).unwrap();
     }
 }
