@@ -12,8 +12,20 @@ need systemd command -v systemd-analyze
 install_tools
 
 root=$(mktemp -d)
-trap 'rm -rf "$root"' EXIT
+installer=
+trap '[[ -z $installer ]] || kill -- "-$installer" 2>/dev/null || true; rm -rf "$root"' EXIT
 prefix=$root/prefix
+
+if [[ -z $only ]]; then
+  # This installs the last commit, not the working tree, as an outside user would get it. Cargo
+  # never looks for changes in a git checkout, so in a used build folder it would link old code.
+  # It uses the time that the tests spend waiting, in a process group that the trap can end.
+  set -m
+  nice -n 19 "${CARGO:-cargo}" install --git "file://$PWD" --locked --debug --root "$root/cargo" \
+    --target-dir "$root/build" </dev/null >"$root/cargo.log" 2>&1 &
+  installer=$!
+  set +m
+fi
 
 # This shares what `make test` has compiled.
 "${MAKE:-make}" install PROFILE=test PREFIX="$prefix" DESTDIR=
@@ -30,10 +42,7 @@ if [[ -z $only ]]; then
   PATH=$prefix/bin:$PATH LD_LIBRARY_PATH=$prefix/lib64 \
     interop/ibm_suite.sh "$tools/python/bin/python" "$tools/ibm-suite/ibmmq-2.1.2.tar.gz"
 
-  # This installs the last commit, not the working tree, as an outside user would get it.
-  # Cargo never looks for changes in a git checkout, so in a used build folder it would link old
-  # code. A new folder is quick when nothing is optimised.
-  "${CARGO:-cargo}" install --git "file://$PWD" --locked --debug --root "$root/cargo" \
-    --target-dir "$root/build"
+  wait "$installer" || { cat "$root/cargo.log" && false; }
+  installer=
   PATH=$root/cargo/bin:$PATH interop/commands.sh
 fi

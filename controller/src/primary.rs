@@ -178,8 +178,10 @@ impl Controller {
 
     fn decide(&mut self, input: Input, request: Option<Request>) {
         self.primary.set_in_hand(request.map(|(id, sync)| [id.0[0], id.0[1], sync.0]));
-        let was_put =
-            matches!(input, Input::Message(_, ToController::Call { call: Call::Put(_), .. }));
+        let was_put = matches!(
+            input,
+            Input::Message(_, ToController::Call { call: Call::Put(_) | Call::PutRun(_), .. })
+        );
         queues::decide(&self.primary.state().0, input, self.now, &mut self.decision);
         let took_put = was_put && !self.decision.records.is_empty();
         assert!(!(took_put && fault::is_set("controller.poison")), "a test has poisoned every put");

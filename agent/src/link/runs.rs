@@ -2,8 +2,8 @@
 
 use mqi::PutOptions;
 use protocol::controller::{Call, Put, Target};
-use protocol::ids::{ArenaId, SyncId};
-use protocol::link::{Header, Kind, PUT_BATCH_MESSAGES};
+use protocol::ids::ArenaId;
+use protocol::link::{self, Header, Kind, PUT_BATCH_MESSAGES};
 use zerocopy::FromBytes;
 
 use super::{Link, Stage};
@@ -73,8 +73,10 @@ impl Link {
         };
         let (mut puts, most) =
             (vec![first.clone()], behind.followers_max.clamp(1, PUT_BATCH_MESSAGES - 1));
-        for ((header, frame), sync) in behind.frames().zip(self.sync.0 + 1..).take(most) {
-            if (header.kind, header.sync) != (Kind::PUT, SyncId(sync)) {
+        let mut sync = self.sync;
+        for (header, frame) in behind.frames().take(most) {
+            sync = sync.next();
+            if (header.kind, header.sync) != (Kind::PUT, sync) {
                 break;
             }
             let start = self.input.len() + Header::BYTES;
@@ -97,9 +99,7 @@ impl Link {
     pub(super) fn cut_run(&mut self) {
         if let Stage::Calling(Call::PutRun(puts)) = &mut self.stage {
             let first = puts.swap_remove(0);
-            self.input.truncate(
-                Header::BYTES + size_of::<protocol::link::Put>() + first.data_bytes as usize,
-            );
+            self.input.truncate(Header::BYTES + size_of::<link::Put>() + first.data_bytes as usize);
             self.stage = Stage::Calling(Call::Put(first));
         }
     }

@@ -55,8 +55,9 @@ pub fn serve(mut member: Member, port: std::net::TcpListener) -> Result<(), Fail
     if member.board().has_reached(Milestone::Running) {
         machine.take_memo();
     }
-    // So that a member which counts as caught up is quick to succeed the leader.
-    while machine.learn()? {}
+    // So that a member which counts as caught up is quick to succeed the leader. Without a leader,
+    // the others may be waiting for this one.
+    while node.roll.pulses().values().any(|it| it.leads) && machine.learn()? {}
     start_raft(&node, machine.clone(), log.clone())?;
     let written = machine.clone();
     spawn(&node, "upkeep", move |node| {

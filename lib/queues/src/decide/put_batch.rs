@@ -32,7 +32,8 @@ impl Turn<'_> {
             return false;
         }
         let Ok(taken @ 1..) = self.take_plain(agent, caller, puts, false) else { return false };
-        let last = Caller { sync: SyncId(caller.sync.0 + u64::from(taken - 1)), ..caller };
+        let last =
+            Caller { sync: SyncId(caller.sync.0.wrapping_add((taken - 1).into())), ..caller };
         self.drop_kept_body(caller.slot);
         self.set_call(last, CallState::Answered(Reply::Done.into()));
         self.reply(caller, Reply::PutRun { followers: taken as usize - 1 });
@@ -73,12 +74,12 @@ impl Turn<'_> {
             false => u64::MAX,
         };
         let room = room.min(queue.settings.max_depth.saturating_sub(queue.contents.depth));
+        // A run has no place for the warning of too high a priority.
         let is_plain = |put: &Put| {
             (put.target, put.options, put.persistence)
                 == (first.target, first.options, first.persistence)
                 && put.refusal.is_none()
-// Its warning has to be counted.
-&& (in_unit || put.priority <= MAX_PRIORITY.into())
+                && (in_unit || put.priority <= MAX_PRIORITY.into())
                 && put.reply_to.is_none_or(|name| state.reply_to_alias(name).is_none())
                 && self.check_puttable(&route, put.data_bytes, persistent).is_ok()
         };
