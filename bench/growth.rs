@@ -107,7 +107,7 @@ fn expect_depth(scratch: &Scratch, count: u32) -> Result {
     if shown.contains(&format!("CURDEPTH({count})")) { Ok(()) } else { Err(shown.into()) }
 }
 
-/// The journal's reads and writes go around the page cache, so Pss is all that it takes.
+/// The page cache is not counted, since a cap would only make the kernel drop it.
 fn beyond_memory() -> Result {
     table::heading(&format!("A persistent queue of {} MiB fills and drains", 2 * CAP_MEBIBYTES))?;
     let (scratch, is_over) = (fixture::queue_manager()?, AtomicBool::new(false));

@@ -35,7 +35,9 @@ impl<'a> Eager<'a> {
         loop {
             match self.attempt(broker, &call) {
                 Ok(()) => return Ok(Instant::now()),
-                Err(error) if began.elapsed() > PATIENCE => return Err(error),
+                Err(error) if began.elapsed() > PATIENCE => {
+                    return Err(format!("no call succeeded in {PATIENCE:?}: {error}").into());
+                }
                 Err(_) => self.failures += 1,
             }
             thread::sleep(self.pause);

@@ -28,9 +28,10 @@ pub fn run() -> Result {
         let mut rivals = Vec::new();
         for mut peer in peers.into_iter().filter(|peer| is_rival(peer.name())) {
             let name = peer.name().to_owned();
-            let stalls = measure(&mut peer, depth).map_err(|error| format!("{name}: {error}"))?;
-            stalls.print(&name)?;
-            rivals.push((name, stalls));
+            match measure(&mut peer, depth) {
+                Ok(stalls) => stalls.print(&name).map(|()| rivals.push((name, stalls)))?,
+                Err(error) => table::row(&name, format!("NOT MEASURED: {error}"))?,
+            }
         }
         if let Some((name, best)) = rivals.iter().min_by_key(|(_, stalls)| stalls.median()) {
             let label = format!("controller's kill, {depth} queued");

@@ -12,7 +12,7 @@ use crate::peers::node::Node;
 use crate::table::{self, Samples};
 use crate::{Result, bare_disk, fixture};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 const LOCAL: &str = "PairMQ, local";
 const OVER_TCP: &str = "PairMQ, TCP";
 const CONNECTIONS: [usize; 2] = [1, 32];
