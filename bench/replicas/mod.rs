@@ -1,7 +1,6 @@
 //! A group of three replicas, beside three-node clusters of the peers.
 
 mod group;
-
 mod work;
 
 use std::time::{Duration, Instant};
@@ -9,7 +8,6 @@ use std::time::{Duration, Instant};
 use checker::PATIENCE;
 
 use self::group::PairMq;
-
 use self::work::CONNECTIONS;
 use crate::ledger::{self, Ledger};
 use crate::peers::{Broker, MEMBERS, Mortal, Shape, Start, nats, rabbitmq};
@@ -24,6 +22,12 @@ const CALM_PERIOD: Duration = Duration::from_secs(600);
 
 const PEERS: [(&str, Start); 2] = [("NATS", nats::start), ("RabbitMQ", rabbitmq::start)];
 
+/// A cluster with its deep queue.
+struct Entrant<'a> {
+    cluster: &'a mut dyn Mortal,
+    ledger: Ledger,
+}
+
 /// The median outages, and the rate with the queues that suit the broker better.
 struct Figures {
     put_outage: Duration,
@@ -32,22 +36,36 @@ struct Figures {
 }
 
 pub fn run() -> Result {
-    let own = measure_pairmq()?;
-    let (mut peers, mut missing) = (Vec::new(), Vec::new());
+    let (mut pairmq, mut peers, mut missing) = (PairMq::start()?, Vec::new(), Vec::new());
     for (name, start) in PEERS {
-        match measure_peer(start).map_err(|error| format!("{name}: {error}"))? {
-            Some(figures) => peers.push(figures),
+        let shape = Shape { members: MEMBERS, is_durable: true };
+        match start(shape).map_err(|error| format!("{name}: {error}"))? {
+            Some(peer) => peers.push(peer),
             None => {
                 table::heading(&format!("{name} is missing: bench/install-peers.sh installs it"))?;
                 missing.push(name);
             }
         }
     }
-    compare(&own, &peers, &missing)
+    let others = peers.iter_mut().map(|peer| peer as &mut dyn Mortal);
+    let mut entrants = ([&mut pairmq as &mut dyn Mortal].into_iter().chain(others))
+        .map(|cluster| Ok(Entrant { ledger: deep_queue(cluster)?, cluster }))
+        .collect::<Result<Vec<_>>>()?;
+    // The kills come first, so that a peer has only one queue's leader to elect.
+    let mut figures = entrants.iter_mut().map(measure_outages).collect::<Result<Vec<_>>>()?;
+    measure_rates(&entrants, &mut figures)?;
+    // The peers promise only at least once, and their clients repeat a call that had no answer.
+    entrants.drain(1..).try_for_each(|peer| audit(peer.cluster, &peer.ledger).map(drop))?;
+    let ledger = entrants.remove(0).ledger;
+    drop(peers);
+    measure_vanishing(&pairmq, &ledger)?;
+    audit_exactly_once(&pairmq, &ledger)?;
+    compare(&figures[0], &figures[1..], &missing)
 }
 
 /// Counts the elections of a busy, healthy group.
 pub fn calm() -> Result {
+    table::heading(&format!("Three busy replicas, {DEPTH} durable messages queued"))?;
     let pairmq = PairMq::start()?;
     let ledger = deep_queue(&pairmq)?;
     let first_term = pairmq.term()?;
@@ -67,52 +85,42 @@ pub fn calm() -> Result {
     table::verdict(elections.into(), 0.0, "elections")
 }
 
-fn measure_pairmq() -> Result<Figures> {
-    let mut pairmq = PairMq::start()?;
-    let ledger = deep_queue(&pairmq)?;
-    let figures = measure(&mut pairmq, &ledger)?;
-    let outages = (0..KILLS).map(|_| pairmq.vanish(&ledger)).collect::<Result<Vec<_>>>()?;
-    let slowest = outages.iter().max().map_or(0.0, Duration::as_secs_f64);
-    print_times("leader's SIGSTOP to a put", outages)?;
-    table::verdict(slowest, MAX_VANISHED_SECONDS, "s, the slowest")?;
-    audit_exactly_once(&pairmq, &ledger)?;
-    Ok(figures)
-}
-
-fn measure_peer(start: Start) -> Result<Option<Figures>> {
-    let Some(mut peer) = start(Shape { members: MEMBERS, is_durable: true })? else {
-        return Ok(None);
-    };
-    let ledger = deep_queue(&peer)?;
-    let figures = measure(&mut peer, &ledger)?;
-    // The peers promise only at least once, and their clients repeat a call that had no answer.
-    audit(&peer, &ledger)?;
-    Ok(Some(figures))
-}
-
 fn deep_queue(broker: &dyn Broker) -> Result<Ledger> {
-    table::heading(&format!("{}: three members, {DEPTH} durable messages queued", broker.name()))?;
     let ledger = Ledger::create(broker, "DEEP")?;
     ledger.fill(broker, DEPTH)?;
     Ok(ledger)
 }
 
-/// The kills come first, so that a peer has only one queue's leader to elect.
-fn measure(cluster: &mut dyn Mortal, ledger: &Ledger) -> Result<Figures> {
-    let outages = (0..KILLS).map(|_| work::outage(cluster, ledger)).collect::<Result<Vec<_>>>()?;
+fn measure_outages(Entrant { cluster, ledger }: &mut Entrant) -> Result<Figures> {
+    table::heading(&format!("{}: three members, {DEPTH} durable messages queued", cluster.name()))?;
+    let outages = (0..KILLS).map(|_| work::outage(*cluster, ledger)).collect::<Result<Vec<_>>>()?;
     let (puts, gets) = outages.iter().map(|outage| (outage.put, outage.get)).unzip();
     let put_outage = print_times("leader's SIGKILL to a put", puts)?;
     let get_outage = print_times("leader's SIGKILL to a get", gets)?;
     table::row("  calls that failed meanwhile", outages.iter().map(|it| it.failures).sum::<u32>())?;
     cluster.settle(&ledger.queue)?;
-    let mut puts_a_second = 0.0;
+    Ok(Figures { put_outage, get_outage, puts_a_second: 0.0 })
+}
+
+fn measure_rates(entrants: &[Entrant], figures: &mut [Figures]) -> Result {
+    let brokers = Vec::from_iter(entrants.iter().map(|it| &*it.cluster as &dyn Broker));
     for (queues, layout) in [(1, "one queue"), (CONNECTIONS, "a queue each")] {
-        let rate = work::put_rate(cluster, queues)?;
-        let what = format!("puts, {CONNECTIONS} connections, {layout}");
-        table::row(&what, format!("{rate:.0} a second"))?;
-        puts_a_second = rate.max(puts_a_second);
+        table::heading(&format!("Replicated puts on {CONNECTIONS} connections, {layout}"))?;
+        let rates = work::put_rates(&brokers, queues)?;
+        for ((broker, rate), figures) in brokers.iter().zip(rates).zip(&mut *figures) {
+            table::row(broker.name(), format!("{rate:.0} a second"))?;
+            figures.puts_a_second = rate.max(figures.puts_a_second);
+        }
     }
-    Ok(Figures { put_outage, get_outage, puts_a_second })
+    Ok(())
+}
+
+fn measure_vanishing(pairmq: &PairMq, ledger: &Ledger) -> Result {
+    table::heading("A leader of PairMQ's that falls silent")?;
+    let outages = (0..KILLS).map(|_| pairmq.vanish(ledger)).collect::<Result<Vec<_>>>()?;
+    let slowest = outages.iter().max().map_or(0.0, Duration::as_secs_f64);
+    print_times("leader's SIGSTOP to a put", outages)?;
+    table::verdict(slowest, MAX_VANISHED_SECONDS, "s, the slowest")
 }
 
 /// Returns their median.
@@ -126,7 +134,8 @@ fn print_times(what: &str, mut times: Vec<Duration>) -> Result<Duration> {
 /// Returns how many deliveries were repeats.
 fn audit(broker: &dyn Broker, ledger: &Ledger) -> Result<usize> {
     let ledger::Deliveries { messages, repeats } = ledger.audit(broker)?;
-    table::row("delivered from the deep queue", format!("{messages}: none lost, {repeats} twice"))?;
+    let what = format!("{}'s deep queue delivered", broker.name());
+    table::row(&what, format!("{messages}: none lost, {repeats} twice"))?;
     Ok(repeats)
 }
 

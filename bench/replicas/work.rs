@@ -7,7 +7,7 @@ use checker::PATIENCE;
 
 use crate::Result;
 use crate::fixture::{in_parallel, join, repeat};
-use crate::ledger::Ledger;
+use crate::ledger::{Deliveries, Ledger};
 use crate::peers::eager::{Eager, SILENCE};
 use crate::peers::{Broker, Client, MEMBERS, Mortal};
 
@@ -15,8 +15,8 @@ pub const CONNECTIONS: usize = 32;
 /// How long every client waits between a refusal and its next attempt.
 pub const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
-const ROUNDS: usize = 3;
-const ROUND: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 7;
+const ROUND: Duration = Duration::from_secs(1);
 
 /// From the leader's SIGKILL to the next success of each call.
 #[derive(Debug)]
@@ -52,26 +52,50 @@ pub fn outage(cluster: &mut dyn Mortal, ledger: &Ledger) -> Result<Outage> {
     Ok(outage)
 }
 
-/// Acknowledged puts a second in the median round, with the connections spread over new queues.
-pub fn put_rate(broker: &dyn Broker, queues: usize) -> Result<f64> {
-    let create = |index| Ledger::create(broker, &format!("RATE_{index}_OF_{queues}"));
-    let ledgers = (0..queues).map(create).collect::<Result<Vec<_>>>()?;
-    let mut callers = (ledgers.iter().cycle().take(CONNECTIONS))
-        .map(|ledger| Ok((ledger, broker.connect(ledger.founder, &ledger.queue, PATIENCE)?)))
-        .collect::<Result<Vec<_>>>()?;
-    let mut rates = Vec::new();
+/// Each broker's acknowledged puts a second in its median round, with the connections spread over
+/// new queues. The brokers take turns, so that the machine's noise falls on all.
+pub fn put_rates(brokers: &[&dyn Broker], queues: usize) -> Result<Vec<f64>> {
+    let start = |broker: &&dyn Broker| Putters::new(*broker, queues);
+    let mut sides = brokers.iter().map(start).collect::<Result<Vec<_>>>()?;
     for _ in 0..ROUNDS {
-        let began = Instant::now();
-        let puts = in_parallel(&mut callers, |(ledger, client)| {
+        sides.iter_mut().try_for_each(Putters::round)?;
+    }
+    sides.into_iter().zip(brokers).map(|(side, broker)| side.conclude(*broker)).collect()
+}
+
+struct Putters {
+    ledgers: Vec<Ledger>,
+    /// They are dealt out to the queues in turn.
+    clients: Vec<Box<dyn Client>>,
+    rates: Vec<f64>,
+}
+
+impl Putters {
+    fn new(broker: &dyn Broker, queues: usize) -> Result<Self> {
+        let create = |index| Ledger::create(broker, &format!("RATE_{index}_OF_{queues}"));
+        let ledgers = (0..queues).map(create).collect::<Result<Vec<_>>>()?;
+        let clients = (ledgers.iter().cycle().take(CONNECTIONS))
+            .map(|ledger| broker.connect(ledger.founder, &ledger.queue, PATIENCE))
+            .collect::<Result<_>>()?;
+        Ok(Self { ledgers, clients, rates: Vec::new() })
+    }
+
+    fn round(&mut self) -> Result {
+        let (callers, began) = (self.ledgers.iter().cycle().zip(&mut self.clients), Instant::now());
+        let puts = in_parallel(callers, |(ledger, client)| {
             repeat(began + ROUND, || ledger.put(&mut **client, 1))
         })?;
-        rates.push(f64::from(puts.iter().sum::<u32>()) / began.elapsed().as_secs_f64());
+        self.rates.push(f64::from(puts.iter().sum::<u32>()) / began.elapsed().as_secs_f64());
+        Ok(())
     }
-    for deliveries in in_parallel(&ledgers, |ledger| ledger.audit(broker))? {
-        if deliveries.repeats > 0 {
-            return Err(format!("{} messages came twice, with no fault", deliveries.repeats).into());
+
+    fn conclude(mut self, broker: &dyn Broker) -> Result<f64> {
+        for Deliveries { repeats, .. } in in_parallel(&self.ledgers, |it| it.audit(broker))? {
+            if repeats > 0 {
+                return Err(format!("{repeats} messages came twice, with no fault").into());
+            }
         }
+        self.rates.sort_by(f64::total_cmp);
+        Ok(self.rates[ROUNDS / 2])
     }
-    rates.sort_by(f64::total_cmp);
-    Ok(rates[ROUNDS / 2])
 }
