@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use tokio_rustls::TlsStream;
 
 use super::messages::{Hello, MAGIC, Purpose, VERSION, Welcome};
+use super::tls::Stream;
 use crate::node::Node;
 
 const LENGTH_BYTES: usize = 4;
@@ -21,7 +21,7 @@ const KEPT_BYTES: usize = 4 << 20;
 
 /// Only a holder of the secret gets this far, so a frame's length is believed.
 pub struct Link {
-    stream: TlsStream<TcpStream>,
+    stream: Stream,
     buffer: Vec<u8>,
 }
 
@@ -31,7 +31,7 @@ pub fn refusal(cause: impl Into<String>) -> io::Error {
 }
 
 impl Link {
-    pub fn new(stream: TlsStream<TcpStream>) -> Self {
+    pub fn new(stream: Stream) -> Self {
         Self { stream, buffer: Vec::new() }
     }
 

@@ -7,12 +7,16 @@ use rustls::client::Resumption;
 use rustls::pki_types::{PrivateKeyDer, PrivatePkcs8KeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio::io::BufReader;
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector, TlsStream};
 
 const NAME: &str = "replica.invalid";
 /// What RFC 8410 puts in front of an Ed25519 seed.
 const PKCS8_PREFIX: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+const READ_BYTES: usize = 64 << 10;
+
+pub type Stream = TlsStream<BufReader<TcpStream>>;
 
 pub struct Tls {
     connector: TlsConnector,
@@ -46,14 +50,19 @@ impl Tls {
         Ok(Self { connector: Arc::new(client).into(), acceptor: Arc::new(server).into() })
     }
 
-    pub async fn connect(&self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+    pub async fn connect(&self, socket: TcpStream) -> io::Result<Stream> {
         let name = ServerName::try_from(NAME).expect("it is a name");
-        self.connector.connect(name, socket).await.map(Into::into).map_err(explain)
+        self.connector.connect(name, buffered(socket)).await.map(Into::into).map_err(explain)
     }
 
-    pub async fn accept(&self, socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
-        self.acceptor.accept(socket).await.map(Into::into).map_err(explain)
+    pub async fn accept(&self, socket: TcpStream) -> io::Result<Stream> {
+        self.acceptor.accept(buffered(socket)).await.map(Into::into).map_err(explain)
     }
+}
+
+/// rustls would make a system call for every 4 KiB.
+fn buffered(socket: TcpStream) -> BufReader<TcpStream> {
+    BufReader::with_capacity(READ_BYTES, socket)
 }
 
 fn explain(error: io::Error) -> io::Error {

@@ -39,6 +39,7 @@ pub(super) struct Applied {
 struct Gathered {
     changes: Vec<Changes>,
     bytes: usize,
+    room_bytes: u64,
     applied: Applied,
     is_unwritten: bool,
 }
@@ -52,6 +53,8 @@ struct Inner {
     /// It is locked before `gathered`.
     store: Mutex<Store>,
     gathered: Mutex<Gathered>,
+    /// Only its memory is kept.
+    spare_batch: Mutex<Batch>,
     /// None once this member has recovered as the leader. It is locked after `store`.
     memo: Mutex<Option<Memo>>,
     /// Where the last snapshot is from.
@@ -96,6 +99,7 @@ impl Machine {
             applied_index: watch::Sender::new(applied.index()),
             snapshot: Mutex::new(applied.clone()),
             gathered: Mutex::new(Gathered { applied, ..Gathered::default() }),
+            spare_batch: Mutex::default(),
             memo: Mutex::new(Some(Memo::default())),
             gathered_room_bytes: AtomicU64::new(0),
             room_bytes: AtomicU64::new(0),
@@ -178,7 +182,7 @@ impl Machine {
 
     /// Says how far the store has come.
     fn write_gathered(&self, store: &mut Store) -> Result<Applied> {
-        let Gathered { changes, applied, is_unwritten, .. } = {
+        let Gathered { changes, room_bytes, applied, is_unwritten, .. } = {
             let mut gathered = lock(&self.0.gathered);
             let applied = gathered.applied.clone();
             std::mem::replace(&mut *gathered, Gathered { applied, ..Gathered::default() })
@@ -186,14 +190,16 @@ impl Machine {
         if !is_unwritten {
             return Ok(applied);
         }
-        let mut batch = Batch::new();
+        let mut batch = std::mem::take(&mut *lock(&self.0.spare_batch));
         changes.iter().for_each(|changes| changes.add_to(&mut batch));
         batch.put(APPLIED, &encode(&applied));
         store.write(&mut batch)?;
         lock(&self.0.memo).iter_mut().for_each(|memo| memo.follow(store, &batch));
+        batch.clear();
+        *lock(&self.0.spare_batch) = batch;
         process::fault::point("replica.applied");
         self.note_figures(store);
-        self.0.gathered_room_bytes.fetch_sub(changes.iter().map(Changes::room_bytes).sum(), SeqCst);
+        self.0.gathered_room_bytes.fetch_sub(room_bytes, SeqCst);
         if changes.iter().any(shared_files::are_changed_by) {
             shared_files::copy_out(store, self.folder())?;
         }
@@ -244,7 +250,9 @@ impl Machine {
             match payload {
                 EntryPayload::Blank => {}
                 EntryPayload::Normal(changes) => {
-                    self.0.gathered_room_bytes.fetch_add(changes.room_bytes(), SeqCst);
+                    let room_bytes = changes.room_bytes();
+                    self.0.gathered_room_bytes.fetch_add(room_bytes, SeqCst);
+                    gathered.room_bytes += room_bytes;
                     gathered.bytes += changes.bytes();
                     gathered.changes.push(changes);
                 }
