@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use ccdt::{Channel, Environment};
 
 use crate::authority::Authority;
-use crate::fixture::{Application, Connect, GetOptions, PutOptions, Role, Scratch, Server};
+use crate::fixture::{
+    Application, Connect, GetOptions, Mishap, PutOptions, Reason, Role, Scratch, Server, Way,
+};
+use client::Reconnect;
 
 /// The queue manager is CN=QM1. The client's repository has the label `app`, and no default.
 struct Secure {
@@ -111,4 +114,32 @@ fn a_renewed_certificate_serves_the_next_connection() {
     secure.client("ANY", "CN=own").connect().unwrap();
     Authority::new().issue(&keys, "own", "own");
     assert_refused(&secure.client("ANY", ""), 2393, "nothing in ca.crt signed");
+}
+
+#[test]
+fn a_client_that_keeps_to_its_queue_manager_never_leaves_tls_for_it() {
+    let secure = Secure::new("SSLCIPH(ANY) SSLCAUTH(OPTIONAL)");
+    let (server, proxy) = (&secure.server, secure.server.proxy());
+    server.mqsc("DEFINE CHANNEL(PLAIN) CHLTYPE(SVRCONN)").unwrap();
+    let entry = |channel: String, cipher: &str| Channel {
+        queue_manager: "QM1".into(),
+        cipher: cipher.into(),
+        ..channel.parse().unwrap()
+    };
+    let plain = entry(format!("PLAIN/TCP/127.0.0.1({})", server.port), "");
+    let [table, settings] = ["table.json", "client.ini"].map(|name| server.home().join(name));
+    fs::write(&table, ccdt::table::write(&[entry(Scratch::server(proxy.port()), "ANY"), plain]))
+        .unwrap();
+    fs::write(&settings, "CHANNELS:\n ReconDelay=(20,20)\n MQReconnectTimeout=1\n").unwrap();
+    let environment = Environment::default()
+        .with("MQSSLKEYR", secure.client_keys.to_str().unwrap())
+        .with("MQCLNTCF", settings.to_str().unwrap());
+    let client = Connect::new("QM1").environment(environment).table_url(table.to_str().unwrap());
+    let client = client.binding(client::Binding::Client).reconnect(Reconnect::SameQueueManager);
+    let mut application = Application::new(&client);
+    application.put(PutOptions::NONE, "secret").unwrap();
+
+    proxy.plan(Way::ToServer, 0, Mishap::Outage);
+    assert_eq!(application.get(GetOptions::SYNCPOINT), Err(Reason::RECONNECT_TIMED_OUT));
+    assert_eq!(server.drain(), ["secret"]);
 }
