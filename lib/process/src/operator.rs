@@ -59,10 +59,11 @@ fn ask_once(folder: &Folder, request: &Request, deadline: Instant) -> io::Result
             let problem = "only the user who started the queue manager may";
             return Err(io::Error::new(ErrorKind::PermissionDenied, problem));
         }
-        _ => return Err(io::Error::other("it comes from another version of PairMQ")),
+        _ => return Err(another_version()),
     }
     control::send(&connection, request, &[])?;
-    let mut answer = codec::decode(&receive(&connection, deadline)?)?;
+    let mut answer =
+        codec::decode(&receive(&connection, deadline)?).map_err(|_| another_version())?;
     if let Answer::Status(status) = &mut answer {
         status.replication = replica::desk::status(folder);
     }
@@ -88,6 +89,29 @@ fn is_passing(error: &io::Error) -> bool {
     matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset | BrokenPipe)
 }
 
+fn another_version() -> io::Error {
+    io::Error::other("it comes from another version of PairMQ")
+}
+
 fn timed_out() -> io::Error {
     io::Error::new(ErrorKind::TimedOut, format!("no answer in {} seconds", TIME_LIMIT.as_secs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::operator::EndMode;
+
+    use super::*;
+
+    /// After an upgrade, the new commands may have to end a queue manager of the old version.
+    #[test]
+    fn asking_for_an_end_keeps_its_bytes() {
+        let modes = [EndMode::Controlled, EndMode::Immediate, EndMode::Preemptive];
+        for (mode, number) in modes.into_iter().zip(0..) {
+            let (golden, mut request) = ([1, 0, 0, 0, number, 0, 0, 0], Vec::new());
+            codec::encode(&Request::End(mode), &mut request);
+            assert_eq!(request, golden);
+            assert_eq!(codec::decode::<Answer>(&golden).unwrap(), Answer::Ending(mode));
+        }
+    }
 }

@@ -129,19 +129,28 @@ async fn a_journal_that_is_older_than_the_log_is_damage() {
     assert!(error.is_permanent() && error.to_string().contains("older than the replica's log"));
 }
 
+#[track_caller]
+fn assert_stored_as<T>(value: T, bytes: &[u8])
+where
+    T: Serialize + DeserializeOwned + PartialEq + std::fmt::Debug,
+{
+    assert_eq!(encode(&value), bytes);
+    assert_eq!(decode::<T>(bytes, Path::new("golden")).unwrap(), value);
+}
+
 #[test]
 fn stored_values_keep_the_bytes_of_format_1() {
     let nodes = BTreeMap::from([(5, "a".to_owned()), (300, "b".to_owned())]);
     let membership = Membership::new(vec![BTreeSet::from([300])], nodes);
     let changes = entry(7, &[(1, Some(b"xy")), (2, None)]);
-    assert_eq!(encode(&changes), b"\x02\xac\x02\x07\x01\x09\x09\x01\x01\x02xy\x09\x02\x00");
+    assert_stored_as(changes, b"\x02\xac\x02\x07\x01\x09\x09\x01\x01\x02xy\x09\x02\x00");
     let members = b"\x01\x01\xac\x02\x02\x05\x01a\xac\x02\x01b";
     let change = Entry { log_id: log_id(7), payload: EntryPayload::Membership(membership.clone()) };
-    assert_eq!(encode(&change), [b"\x02\xac\x02\x07\x02", &members[..]].concat());
+    assert_stored_as(change, &[b"\x02\xac\x02\x07\x02", &members[..]].concat());
     let membership = StoredMembership::new(Some(log_id(6)), membership);
-    assert_eq!(
-        encode(&Applied { last: Some(log_id(7)), membership }),
-        [b"\x01\x02\xac\x02\x07\x01\x02\xac\x02\x06", &members[..]].concat()
+    assert_stored_as(
+        Applied { last: Some(log_id(7)), membership },
+        &[b"\x01\x02\xac\x02\x07\x01\x02\xac\x02\x06", &members[..]].concat(),
     );
-    assert_eq!(encode(&Vote::new_committed(2, 300)), b"\x02\xac\x02\x01");
+    assert_stored_as(Vote::new_committed(2, 300), b"\x02\xac\x02\x01");
 }
