@@ -1,6 +1,7 @@
-//! Every kind of work at once, while random processes are killed. `make soak` runs it at length.
+//! Mixed work, while random processes are killed. `make soak` runs it at length.
 //!
-//! It goes in spells. After each, the histories are checked and the queue manager is weighed.
+//! It goes in spells. After each, the histories are checked and the queue manager is weighed. A kill
+//! would hide a leak in its victim, so a last spell has none.
 
 use std::env;
 use std::path::Path;
@@ -18,6 +19,8 @@ const CACHE_MANAGER: &str = "amqcache";
 /// the logs fill up for a while.
 const WEIGHTS: [(&str, u64); 3] =
     [("KiB of memory", 24 << 10), ("descriptors", 16), ("KiB of disk", 48 << 10)];
+const CALM_STEP_MESSAGES: usize = 500;
+const CALM_RISE_KIB_MAX: u64 = 4 << 10;
 
 fn asked(variable: &str, default: usize) -> usize {
     env::var(variable).map_or(default, |count| count.parse().expect(variable))
@@ -46,6 +49,7 @@ fn nothing_is_lost_and_nothing_grows() {
         for report in soak.spell(spell_kills, spares_cache) {
             assert!(report.is_clean(), "{report}\n{}", soak.scratch.log());
             assert!(!spares_cache || report.loss_notices == 0, "2208, though no cache died");
+            assert_eq!(report.sent, report.received + report.loss_notices, "a 2208 for no loss");
             received += report.received;
             signals += report.signals;
             notices += report.loss_notices;
@@ -66,13 +70,14 @@ fn nothing_is_lost_and_nothing_grows() {
             [early, late].map(|half| half.iter().map(|it| it[index]).max().unwrap());
         assert!(late <= early + margin, "{what} rose from {early} to {late}");
     }
+    let [early, late] = soak.calm_spell(messages / 10);
+    println!("with no kills, {early} KiB of memory, and then {late}");
+    assert!(late <= early + CALM_RISE_KIB_MAX, "memory rose from {early} KiB to {late}");
 }
 
 impl Soak {
     fn spell(&mut self, kills: usize, spares_cache: bool) -> Vec<Report> {
-        let ways = [Waiting::InGet, Waiting::Signal, Waiting::Callback];
-        let kinds = ways.into_iter().flat_map(|waiting| [(waiting, false), (waiting, true)]);
-        let workloads = Vec::from_iter(kinds.map(|(waiting, is_tcp)| self.start(waiting, is_tcp)));
+        let workloads = self.start_all();
         let mut marks = Vec::from_iter(workloads.iter().map(Workload::mark));
         let mut stuck = Ok(());
         for turn in (0..workloads.len()).cycle().take(kills) {
@@ -90,6 +95,32 @@ impl Soak {
         assert!(stuck.is_ok(), "{stuck:?}\n{}", self.scratch.log());
         assert_eq!(self.scratch.wait_protected().unwrap().incarnations, 1);
         workloads.into_iter().map(Workload::finish).collect()
+    }
+
+    /// All processes' memory once each workload has moved so many messages, and as many again.
+    fn calm_spell(&mut self, messages: usize) -> [u64; 2] {
+        let workloads = self.start_all();
+        let weights = [(); 2].map(|()| {
+            for _ in 0..messages.div_ceil(CALM_STEP_MESSAGES) {
+                let marks = Vec::from_iter(workloads.iter().map(Workload::mark));
+                let has_moved = |(it, mark): (&Workload, _)| it.has_moved(mark, CALM_STEP_MESSAGES);
+                wait_until("all to move", || {
+                    workloads.iter().zip(&marks).all(has_moved).then_some(())
+                })
+                .unwrap();
+            }
+            usage::memory_kib(&self.scratch.processes())
+        });
+        for report in workloads.into_iter().map(Workload::finish) {
+            assert!(report.is_clean() && report.loss_notices == 0, "{report}");
+        }
+        weights
+    }
+
+    fn start_all(&mut self) -> Vec<Workload> {
+        let ways = [Waiting::InGet, Waiting::Signal, Waiting::Callback];
+        let kinds = ways.into_iter().flat_map(|waiting| [(waiting, false), (waiting, true)]);
+        kinds.map(|(waiting, is_tcp)| self.start(waiting, is_tcp)).collect()
     }
 
     fn start(&mut self, waiting: Waiting, is_tcp: bool) -> Workload {
