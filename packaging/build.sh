@@ -14,7 +14,10 @@ prefix=$stage/usr/lib/pairmq
 add_shared_files() {
   install -D -m 644 -t "$prefix/lib/systemd/system" packaging/pairmq@.service
   install -D -m 644 -t "$prefix/share/pairmq" packaging/alerts.yml
-  install -D -m 644 -t "$prefix/share/doc/pairmq" LICENSE README.md
+  install -D -m 644 -t "$prefix/share/doc/pairmq" LICENSE README.md Containerfile
+  # The manual links to these too.
+  install -D -m 644 -t "$prefix/share/doc/pairmq/packaging" packaging/alerts.yml
+  install -D -m 644 -t "$prefix/share/doc/pairmq/lib/pair" lib/pair/README.md
   cp -r docs examples "$prefix/share/doc/pairmq"
   chmod -R u=rwX,go=rX "$stage"
 }
