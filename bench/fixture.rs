@@ -92,7 +92,9 @@ impl Caller {
 
     pub fn define(&mut self, queue: &str) -> Result<Queue> {
         self.connection.mqsc(&format!("DEFINE QLOCAL({queue}) MAXDEPTH(999999999) REPLACE"))?;
-        Ok(self.connection.open(queue, OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED)?)
+        Ok(self
+            .connection
+            .open(queue, OpenOptions::OUTPUT | OpenOptions::INPUT_SHARED | OpenOptions::BROWSE)?)
     }
 
     /// Unless it still has a message to get.
@@ -117,6 +119,13 @@ impl Caller {
         };
         let got =
             self.connection.get(self.queue, &Get::new(GetOptions::NO_SYNCPOINT).correl_id(held))?;
+        if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
+    }
+
+    /// Reads one of the messages that [`Self::fill`] has put, and leaves it there.
+    pub fn browse(&mut self, number: u32) -> Result {
+        let get = Get::new(GetOptions::BROWSE_FIRST).correl_id(correl_id(number));
+        let got = self.connection.get(self.queue, &get)?;
         if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
     }
 

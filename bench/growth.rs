@@ -9,12 +9,11 @@ use checker::Scratch;
 use checker::usage::memory_kib;
 use client::MessageDescriptor;
 
-use crate::call::round;
+use crate::call::{ROUNDS, round};
 use crate::fixture::{self, Caller};
 use crate::table::{self, Samples};
 use crate::{Result, tcp};
 
-const ROUNDS: u32 = 9;
 const MAX_RATIO: f64 = 1.5;
 const GROWTH: u32 = 10;
 /// Ten million of the usual size would need more disk than many machines have free.
@@ -87,7 +86,10 @@ fn depth() -> Result {
     let calls = sides.each_mut().map(|((caller, count), _)| {
         || caller.call_by_correl_id(fixture::correl_id(fastrand::u32(*count..)))
     });
-    compare("a put, or a get by CorrelId", calls)?;
+    compare("a put, or its get by CorrelId", calls)?;
+    let calls =
+        sides.each_mut().map(|((caller, count), _)| || caller.browse(fastrand::u32(..*count)));
+    compare("a browse of any of them by CorrelId", calls)?;
 
     let mut restarts = Vec::new();
     for ((caller, count), scratch) in sides {
@@ -107,7 +109,8 @@ fn expect_depth(scratch: &Scratch, count: u32) -> Result {
     if shown.contains(&format!("CURDEPTH({count})")) { Ok(()) } else { Err(shown.into()) }
 }
 
-/// The page cache is not counted, since a cap would only make the kernel drop it.
+/// It weighs the processes, since an ordinary user cannot set a cap. The page cache is not counted,
+/// since a cap would only make the kernel drop it.
 fn beyond_memory() -> Result {
     table::heading(&format!("A persistent queue of {} MiB fills and drains", 2 * CAP_MEBIBYTES))?;
     let (scratch, is_over) = (fixture::queue_manager()?, AtomicBool::new(false));
@@ -126,6 +129,7 @@ fn beyond_memory() -> Result {
         worked.and(fixture::join(watch))
     })?;
     expect_depth(&scratch, 0)?;
-    let peak_mebibytes = peak_kib.ok_or("it was over before the first look")? as f64 / 1024.0;
+    let peak_mebibytes =
+        peak_kib.filter(|&it| it > 0).ok_or("no process could be weighed")? as f64 / 1024.0;
     table::verdict(peak_mebibytes, CAP_MEBIBYTES.into(), "MiB of Pss at the peak")
 }
