@@ -24,7 +24,7 @@
 
 #include <cmqc.h>
 
-enum { SAMPLES = 4096, PATIENCE_MS = 60000, DRAIN_UNIT = 1000 };
+enum { SAMPLES = 1 << 17, PATIENCE_MS = 60000, DRAIN_UNIT = 1000 };
 
 typedef struct {
     pthread_t thread;

@@ -109,8 +109,10 @@ impl Connection {
 impl Client for Connection {
     fn put(&mut self, bodies: &[Vec<u8>]) -> Result {
         let queue = self.queue.clone();
-        bodies.iter().try_for_each(|body| self.send(&[b"RPUSH", queue.as_bytes(), body]))?;
-        bodies.iter().try_for_each(|_| self.number(":").map(drop))
+        let mut words = vec![b"RPUSH", queue.as_bytes()];
+        words.extend(bodies.iter().map(Vec::as_slice));
+        self.send(&words)?;
+        self.number(":").map(drop)
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {

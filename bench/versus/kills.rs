@@ -22,20 +22,30 @@ pub fn run() -> Result {
         let peers = start_peers(true)?;
         table::heading(&format!("Persistent work across a SIGKILL, with {depth} messages queued"))?;
         let scratch = fixture::queue_manager()?;
-        Caller::new(&scratch, "DEEP", MessageDescriptor::PERSISTENT)?.fill(0..depth)?;
+        let mut keeper = Caller::new(&scratch, "DEEP", MessageDescriptor::PERSISTENT)?;
+        keeper.fill(0..depth)?;
         let own = stall::measure("PairMQ's controller", &scratch, stall::CONTROLLER, true, KILLS)?;
         stall::measure("PairMQ's journal", &scratch, stall::JOURNAL, true, KILLS / 5)?;
-        let mut rivals = Vec::new();
+        keeper.drain(0..depth)?;
+        let (mut rivals, mut left_out) = (Vec::new(), String::new());
         for mut peer in peers.into_iter().filter(|peer| is_rival(peer.name())) {
             let name = peer.name().to_owned();
             match measure(&mut peer, depth) {
                 Ok(stalls) => stalls.print(&name).map(|()| rivals.push((name, stalls)))?,
-                Err(error) => table::row(&name, format!("NOT MEASURED: {error}"))?,
+                Err(error) => {
+                    table::row(&name, format!("NOT MEASURED: {error}"))?;
+                    left_out += &format!(", without {}", short(&name));
+                }
             }
         }
         if let Some((name, best)) = rivals.iter().min_by_key(|(_, stalls)| stalls.median()) {
             let label = format!("controller's kill, {depth} queued");
-            table::lead(&label, short(name), best.ratio_to(&own), target)?;
+            table::lead(
+                &label,
+                &format!("{}{left_out}", short(name)),
+                best.ratio_to(&own),
+                target,
+            )?;
         }
     }
     Ok(())

@@ -109,13 +109,16 @@ impl Broker for Nats {
     }
 
     fn connect(&self, member: Member, queue: &str, patience: Duration) -> Result<Box<dyn Client>> {
-        Ok(Box::new(Connection::open(self.client_ports[member], queue, patience)?))
+        let mut connection = Connection::open(self.client_ports[member], queue, patience)?;
+        connection.acknowledges_gets = self.shape.is_durable;
+        Ok(Box::new(connection))
     }
 
     /// A consumer elects a leader of its own. It is moved to the stream's, so that one member
     /// serves both puts and gets, as in the other brokers.
     fn settle(&self, queue: &str) -> Result<Member> {
-        let config = json!({"durable_name": GETTER, "ack_policy": "explicit"});
+        let policy = if self.shape.is_durable { "explicit" } else { "none" };
+        let config = json!({"durable_name": GETTER, "ack_policy": policy});
         let consumer = json!({"stream_name": queue, "config": config});
         node::retry("the stream to settle", || {
             self.ask(&format!("CONSUMER.CREATE.{queue}.{GETTER}"), &consumer)?;

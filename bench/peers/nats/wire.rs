@@ -20,6 +20,7 @@ pub struct Connection {
     inbox: String,
     queue: String,
     pub version: String,
+    pub acknowledges_gets: bool,
 }
 
 struct Message {
@@ -37,7 +38,7 @@ impl Connection {
         let options = json!({"verbose": false, "headers": true, "no_responders": true});
         write!(lines.unsent, "CONNECT {options}\r\nSUB {inbox} 1\r\n")?;
         lines.flush()?;
-        Ok(Self { lines, inbox, queue: queue.to_owned(), version })
+        Ok(Self { lines, inbox, queue: queue.to_owned(), version, acknowledges_gets: false })
     }
 
     /// Calls JetStream's API. A null `request` is sent as nothing.
@@ -102,12 +103,11 @@ impl Client for Connection {
     fn get(&mut self) -> Result<Vec<u8>> {
         self.pull(GETTER, 1)?;
         let message = self.receive()?;
-        write!(
-            self.lines.unsent,
-            "PUB {} 0\r\n\r\n",
-            message.reply_to.ok_or("no way to acknowledge")?
-        )?;
-        self.lines.flush()?;
+        if self.acknowledges_gets {
+            let subject = message.reply_to.ok_or("no way to acknowledge")?;
+            write!(self.lines.unsent, "PUB {subject} 0\r\n\r\n")?;
+            self.lines.flush()?;
+        }
         Ok(message.body)
     }
 

@@ -42,6 +42,7 @@ const EMPTY_NAME: &[u8] = &[0];
 const EMPTY_TABLE: &[u8] = &[0; 4];
 const NO_FLAGS: &[u8] = &[0];
 const DURABLE: &[u8] = &[0b10];
+const GET_NO_ACK: &[u8] = &[0b1];
 const NO_ACK: &[u8] = &[0b10];
 const MANDATORY: &[u8] = &[0b1];
 const NO_HEARTBEAT: &[u8] = &[0, 0];
@@ -158,12 +159,15 @@ impl Client for Connection {
     }
 
     fn get(&mut self) -> Result<Vec<u8>> {
-        self.send(GET, &[RESERVED, &self.queue.clone(), NO_FLAGS])?;
+        let flags = if self.is_durable { NO_FLAGS } else { GET_NO_ACK };
+        self.send(GET, &[RESERVED, &self.queue.clone(), flags])?;
         let arguments = self.expect(GET_OK)?;
         let tag: &[u8; 8] = arguments.first_chunk().ok_or("a short delivery")?;
         let body = self.receive_body()?;
-        self.send(ACK, &[tag, NO_FLAGS])?;
-        self.flush()?;
+        if self.is_durable {
+            self.send(ACK, &[tag, NO_FLAGS])?;
+            self.flush()?;
+        }
         Ok(body)
     }
 
