@@ -42,6 +42,7 @@ pub fn main(feed: OwnedFd) -> ExitCode {
 }
 
 fn supervise(inheritance: Inheritance, feed: &OwnedFd) -> io::Result<()> {
+    inheritance.run.lock.hold_until_exit()?;
     if inheritance.primary.is_none() {
         // Ctrl-C then passes them all by, and one signal reaches them all. A mere process group
         // would not do: Linux hangs up on one that has a stopped member and loses its parent.

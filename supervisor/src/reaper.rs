@@ -72,6 +72,7 @@ fn start() -> Result<(), Refusal> {
     let signals = Signals::catch().step("catch signals")?;
     let lock = RunLock::try_take(&folder)?
         .ok_or_else(|| Refusal(EXIT_RUNNING_ALREADY, format!("{name} is running already")))?;
+    lock.hold_until_exit()?;
     // `dltmqm` may have held the lock until just now.
     must_exist()?;
 

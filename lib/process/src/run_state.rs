@@ -167,6 +167,12 @@ impl RunLock {
         }
     }
 
+    /// Leaves a copy for the kernel to close, so that the run cannot read as ended while this
+    /// process lives.
+    pub fn hold_until_exit(&self) -> io::Result<()> {
+        self.0.try_clone().map(mem::forget).step("copy the run lock")
+    }
+
     /// Moves on to a live state. An earlier state than the present one changes nothing.
     pub fn advance(&self, state: RunState) -> io::Result<()> {
         let (length, _) = (1..).zip(LIVE).find(|&(_, live)| live == state).expect("it is live");
@@ -241,6 +247,13 @@ mod tests {
         assert_eq!(read(&folder), (RunState::EndedUnexpectedly, Some("a long cause".into())));
         write_ending(&folder, RunState::EndedNormally, None).unwrap();
         assert_eq!(read(&folder), (RunState::EndedNormally, None));
+    }
+
+    #[test]
+    fn a_lock_held_until_the_exit_outlives_its_value() {
+        let (_home, folder) = new_folder();
+        RunLock::try_take(&folder).unwrap().unwrap().hold_until_exit().unwrap();
+        assert_eq!(read(&folder), (RunState::Starting, None));
     }
 
     #[test]
