@@ -117,16 +117,12 @@ impl Caller {
             self.held = Some(correl_id);
             return self.put_as(MessageDescriptor { correl_id, ..self.descriptor });
         };
-        let got =
-            self.connection.get(self.queue, &Get::new(GetOptions::NO_SYNCPOINT).correl_id(held))?;
-        if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
+        self.get_unchanged(&Get::new(GetOptions::NO_SYNCPOINT).correl_id(held))
     }
 
     /// Reads one of the messages that [`Self::fill`] has put, and leaves it there.
     pub fn browse(&mut self, number: u32) -> Result {
-        let get = Get::new(GetOptions::BROWSE_FIRST).correl_id(correl_id(number));
-        let got = self.connection.get(self.queue, &get)?;
-        if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
+        self.get_unchanged(&Get::new(GetOptions::BROWSE_FIRST).correl_id(correl_id(number)))
     }
 
     /// Puts what costs the controller most: each message has its own CorrelId, and expires.
@@ -173,6 +169,11 @@ impl Caller {
             self.connection.commit()?;
         }
         Ok(())
+    }
+
+    fn get_unchanged(&mut self, get: &Get) -> Result {
+        let got = self.connection.get(self.queue, get)?;
+        if got.data == self.body { Ok(()) } else { Err("a message came back changed".into()) }
     }
 
     fn put_as(&mut self, mut descriptor: MessageDescriptor) -> Result {

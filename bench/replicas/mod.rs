@@ -28,11 +28,10 @@ struct Entrant<'a> {
     ledger: Ledger,
 }
 
-/// The median outages, and the rate with the queues that suit the broker better.
-struct Figures {
-    put_outage: Duration,
-    get_outage: Duration,
-    puts_a_second: f64,
+/// The medians.
+struct Outages {
+    put: Duration,
+    get: Duration,
 }
 
 pub fn run() -> Result {
@@ -52,15 +51,15 @@ pub fn run() -> Result {
         .map(|cluster| Ok(Entrant { ledger: deep_queue(cluster)?, cluster }))
         .collect::<Result<Vec<_>>>()?;
     // The kills come first, so that a peer has only one queue's leader to elect.
-    let mut figures = entrants.iter_mut().map(measure_outages).collect::<Result<Vec<_>>>()?;
-    measure_rates(&entrants, &mut figures)?;
+    let outages = entrants.iter_mut().map(measure_outages).collect::<Result<Vec<_>>>()?;
+    let rates = measure_rates(&entrants)?;
     // The peers promise only at least once, and their clients repeat a call that had no answer.
     entrants.drain(1..).try_for_each(|peer| audit(peer.cluster, &peer.ledger).map(drop))?;
     let ledger = entrants.remove(0).ledger;
     drop(peers);
     measure_vanishing(&pairmq, &ledger)?;
     audit_exactly_once(&pairmq, &ledger)?;
-    compare(&figures[0], &figures[1..], &missing)
+    compare(&outages, &rates, &missing)
 }
 
 /// Counts the elections of a busy, healthy group.
@@ -91,28 +90,30 @@ fn deep_queue(broker: &dyn Broker) -> Result<Ledger> {
     Ok(ledger)
 }
 
-fn measure_outages(Entrant { cluster, ledger }: &mut Entrant) -> Result<Figures> {
+fn measure_outages(Entrant { cluster, ledger }: &mut Entrant) -> Result<Outages> {
     table::heading(&format!("{}: three members, {DEPTH} durable messages queued", cluster.name()))?;
     let outages = (0..KILLS).map(|_| work::outage(*cluster, ledger)).collect::<Result<Vec<_>>>()?;
     let (puts, gets) = outages.iter().map(|outage| (outage.put, outage.get)).unzip();
-    let put_outage = print_times("leader's SIGKILL to a put", puts)?;
-    let get_outage = print_times("leader's SIGKILL to a get", gets)?;
+    let put = print_times("leader's SIGKILL to a put", puts)?;
+    let get = print_times("leader's SIGKILL to a get", gets)?;
     table::row("  calls that failed meanwhile", outages.iter().map(|it| it.failures).sum::<u32>())?;
     cluster.settle(&ledger.queue)?;
-    Ok(Figures { put_outage, get_outage, puts_a_second: 0.0 })
+    Ok(Outages { put, get })
 }
 
-fn measure_rates(entrants: &[Entrant], figures: &mut [Figures]) -> Result {
+/// Each one's puts a second, with the queues that suit it better.
+fn measure_rates(entrants: &[Entrant]) -> Result<Vec<f64>> {
+    let mut best_rates = vec![0.0; entrants.len()];
     let brokers = Vec::from_iter(entrants.iter().map(|it| &*it.cluster as &dyn Broker));
     for (queues, layout) in [(1, "one queue"), (CONNECTIONS, "a queue each")] {
         table::heading(&format!("Replicated puts on {CONNECTIONS} connections, {layout}"))?;
         let rates = work::put_rates(&brokers, queues)?;
-        for ((broker, rate), figures) in brokers.iter().zip(rates).zip(&mut *figures) {
+        for ((broker, rate), best) in brokers.iter().zip(rates).zip(&mut best_rates) {
             table::row(broker.name(), format!("{rate:.0} a second"))?;
-            figures.puts_a_second = rate.max(figures.puts_a_second);
+            *best = rate.max(*best);
         }
     }
-    Ok(())
+    Ok(best_rates)
 }
 
 fn measure_vanishing(pairmq: &PairMq, ledger: &Ledger) -> Result {
@@ -146,7 +147,8 @@ fn audit_exactly_once(pairmq: &PairMq, ledger: &Ledger) -> Result {
     }
 }
 
-fn compare(own: &Figures, peers: &[Figures], missing: &[&str]) -> Result {
+/// PairMQ's figures come first.
+fn compare(outages: &[Outages], rates: &[f64], missing: &[&str]) -> Result {
     table::heading("PairMQ's replicas against the better peer")?;
     // Losing to a peer that is there is a miss, whoever else is missing.
     let judge = |target: &str, ratio: Option<f64>, is_met: fn(f64) -> bool| {
@@ -157,12 +159,11 @@ fn compare(own: &Figures, peers: &[Figures], missing: &[&str]) -> Result {
         };
         table::row(&format!("target: {target}"), outcome)
     };
-    let outage = |of: fn(&Figures) -> Duration| {
-        peers.iter().map(of).min().map(|best| of(own).div_duration_f64(best))
+    let outage = |of: fn(&Outages) -> Duration| {
+        outages[1..].iter().map(of).min().map(|best| of(&outages[0]).div_duration_f64(best))
     };
-    judge("a shorter outage of puts", outage(|it| it.put_outage), |ratio| ratio < 1.0)?;
-    judge("a shorter outage of gets", outage(|it| it.get_outage), |ratio| ratio < 1.0)?;
-    let best_rate = peers.iter().map(|peer| peer.puts_a_second).reduce(f64::max);
-    let ratio = best_rate.map(|best| own.puts_a_second / best);
+    judge("a shorter outage of puts", outage(|it| it.put), |ratio| ratio < 1.0)?;
+    judge("a shorter outage of gets", outage(|it| it.get), |ratio| ratio < 1.0)?;
+    let ratio = rates[1..].iter().copied().reduce(f64::max).map(|best| rates[0] / best);
     judge(&format!("at least {MIN_RATE_RATIO} x the puts"), ratio, |ratio| ratio >= MIN_RATE_RATIO)
 }
