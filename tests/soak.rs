@@ -20,10 +20,21 @@ const CACHE_MANAGER: &str = "amqcache";
 const WEIGHTS: [(&str, u64); 3] =
     [("KiB of memory", 24 << 10), ("descriptors", 16), ("KiB of disk", 48 << 10)];
 const CALM_STEP_MESSAGES: usize = 500;
+const CALM_MESSAGES_MIN: usize = 2000;
+/// The journal keeps a buffer of up to this size from its largest batch.
 const CALM_RISE_KIB_MAX: u64 = 4 << 10;
 
 fn asked(variable: &str, default: usize) -> usize {
     env::var(variable).map_or(default, |count| count.parse().expect(variable))
+}
+
+/// Whether a mapping's rise is a sign of a leak. A pair's ring has a fixed size, and fills during
+/// its first lap. Our share of a file follows who else maps it. The arenas have an exact check.
+fn should_stay_level(path: &str) -> bool {
+    match path.strip_prefix("/memfd:") {
+        Some(region) => !["pair", "pairmq-journal-arena", "pairmq-cache"].contains(&region),
+        None => !path.starts_with('/'),
+    }
 }
 
 struct Soak {
@@ -70,9 +81,11 @@ fn nothing_is_lost_and_nothing_grows() {
             [early, late].map(|half| half.iter().map(|it| it[index]).max().unwrap());
         assert!(late <= early + margin, "{what} rose from {early} to {late}");
     }
-    let [early, late] = soak.calm_spell(messages / 10);
+    let [early, late] = soak.calm_spell((messages / 10).max(CALM_MESSAGES_MIN));
     println!("with no kills, {early} KiB of memory, and then {late}");
+    assert!(early > 0, "no memory was found to weigh");
     assert!(late <= early + CALM_RISE_KIB_MAX, "memory rose from {early} KiB to {late}");
+    soak.scratch.check_arenas().unwrap();
 }
 
 impl Soak {
@@ -97,7 +110,7 @@ impl Soak {
         workloads.into_iter().map(Workload::finish).collect()
     }
 
-    /// All processes' memory once each workload has moved so many messages, and as many again.
+    /// What should stay level, once each workload has moved so many messages, and as many again.
     fn calm_spell(&mut self, messages: usize) -> [u64; 2] {
         let workloads = self.start_all();
         let weights = [(); 2].map(|()| {
@@ -109,7 +122,7 @@ impl Soak {
                 })
                 .unwrap();
             }
-            usage::memory_kib(&self.scratch.processes())
+            usage::mapped_kib(&self.scratch.processes(), should_stay_level)
         });
         for report in workloads.into_iter().map(Workload::finish) {
             assert!(report.is_clean() && report.loss_notices == 0, "{report}");

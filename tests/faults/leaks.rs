@@ -2,16 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use checker::wait_until;
-use client::MessageDescriptor;
 
 use crate::fixture::*;
-use crate::messages::Application;
-
-/// The empty space that an arena keeps in memory for the next puts, and a page for its header.
-const WARM_BYTES: u64 = (8 << 20) + 4096;
 
 #[derive(Debug, PartialEq)]
 pub struct Footprint {
@@ -52,26 +46,9 @@ impl Footprint {
 
     /// For when every application has gone and every queue is empty.
     pub fn assert_regained(&self, fixture: &Fixture) {
-        fill_the_warm_space(fixture);
+        fixture.check_arenas().unwrap();
         let _ = wait_until("", || (Self::of(fixture) == *self).then_some(()));
         assert_eq!(Self::at_rest(fixture), *self);
-        for (post, arena) in [(JOURNAL, "pairmq-journal-arena"), (CACHE_MANAGER, "pairmq-cache")] {
-            let path = fixture.process(post).region(arena);
-            let bytes = || fs::metadata(&path).unwrap().blocks() * 512;
-            let _ = wait_until("", || (bytes() <= WARM_BYTES).then_some(()));
-            assert!(bytes() <= WARM_BYTES, "{arena} still holds {} bytes", bytes());
-        }
-    }
-}
-
-/// With the allowance used up, even one lost block takes an arena over it.
-fn fill_the_warm_space(fixture: &Fixture) {
-    let mut application = Application::connect(fixture);
-    application.body_bytes = 255 << 10;
-    for persistence in [MessageDescriptor::PERSISTENT, MessageDescriptor::NOT_PERSISTENT] {
-        application.persistence = persistence;
-        application.fill(0..48);
-        application.assert_drains(0..48);
     }
 }
 

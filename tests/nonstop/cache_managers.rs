@@ -1,8 +1,5 @@
 //! A cache manager's backup, its limit and its memory.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-
 use checker::{Persistence, Plan};
 use client::{MessageDescriptor, PutOptions, Reason};
 
@@ -13,10 +10,7 @@ const CONSTANT_BYTES: u64 = 16 << 20;
 const SLOW_MESSAGES: usize = 400;
 
 fn arena_bytes(pid: u32) -> u64 {
-    let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().flatten();
-    let is_arena = |link: std::path::PathBuf| link.to_string_lossy().contains("pairmq-cache");
-    let arena = descriptors.find(|entry| fs::read_link(entry.path()).is_ok_and(is_arena));
-    fs::metadata(arena.unwrap().path()).unwrap().blocks() * 512
+    checker::usage::region_bytes(pid, "pairmq-cache").unwrap()
 }
 
 fn slow_body(number: usize) -> String {

@@ -1,7 +1,8 @@
 //! Memory and disk follow what is queued.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+
+use checker::usage::region_bytes;
 
 use crate::fixture::*;
 
@@ -16,14 +17,8 @@ pub fn disk_bytes(manager: &Manager) -> u64 {
 
 /// The memory that the kernel has given to the arena of persistent bodies.
 pub fn arena_bytes(manager: &Manager) -> u64 {
-    region_bytes(manager.pid("amqcchsv", Role::Primary).unwrap(), "journal-arena")
-}
-
-pub fn region_bytes(holder: u32, name: &str) -> u64 {
-    let arena = (fs::read_dir(format!("/proc/{holder}/fd")).unwrap().flatten())
-        .map(|descriptor| descriptor.path())
-        .find(|path| fs::read_link(path).is_ok_and(|it| it.to_string_lossy().contains(name)));
-    fs::metadata(arena.unwrap()).unwrap().blocks() * 512
+    let controller = manager.pid("amqcchsv", Role::Primary).unwrap();
+    region_bytes(controller, "pairmq-journal-arena").unwrap()
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! A publication's body is stored once, and lasts as long as any subscriber needs it.
 
+use checker::usage::region_bytes;
+
 use crate::lost_cache::lose_cache;
-use crate::storage::{MIB, arena_bytes, disk_bytes, region_bytes};
+use crate::storage::{MIB, arena_bytes, disk_bytes};
 use crate::topic_fixture::*;
 
 #[test]
@@ -58,7 +60,7 @@ fn packing_a_cache_moves_a_body_for_all_its_copies() {
         publisher.connection.get(queue, &Get::default()).unwrap();
     }
     let cache = manager.pid("amqcache", Role::Single).unwrap();
-    eventually("30 MiB to be packed", || region_bytes(cache, "pairmq-cache") < 16 * MIB);
+    eventually("30 MiB to be packed", || region_bytes(cache, "pairmq-cache").unwrap() < 16 * MIB);
     subscribers.iter_mut().for_each(|subscriber| assert_eq!(subscriber.drain(), sent));
 }
 

@@ -3,6 +3,7 @@
 //! A [`Workload`] runs against a [`Scratch`] queue manager and keeps a [`History`] of what it did
 //! and was told. The verdict comes from that history alone, never from the queue manager's counts.
 
+mod arenas;
 mod body;
 mod check;
 mod clients;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Their proportional set sizes.
@@ -14,7 +14,33 @@ pub fn memory_kib(pids: &[u32]) -> u64 {
     pids.iter().filter_map(of_one).sum()
 }
 
-/// That of their living threads.
+/// The same, of the mappings that are chosen by their paths. An anonymous one's is empty.
+pub fn mapped_kib(pids: &[u32], is_chosen: impl Fn(&str) -> bool) -> u64 {
+    let of_one = |pid| {
+        let mappings = fs::read_to_string(format!("/proc/{pid}/smaps")).unwrap_or_default();
+        let (mut path, mut kib) = ("", 0);
+        for line in mappings.lines() {
+            let mut words = line.split_whitespace();
+            match words.next() {
+                Some("Pss:") if is_chosen(path) => kib += words.find_map(first_number)?,
+                Some(first) if !first.ends_with(':') => path = words.nth(4).unwrap_or_default(),
+                _ => {}
+            }
+        }
+        Some(kib)
+    };
+    pids.iter().filter_map(of_one).sum()
+}
+
+/// The memory that the kernel has given to a shared region, if the process holds one of this name.
+pub fn region_bytes(pid: u32, name: &str) -> Option<u64> {
+    let wanted = format!("/memfd:{name} (deleted)");
+    let is_wanted = |path: &PathBuf| fs::read_link(path).is_ok_and(|it| it == Path::new(&wanted));
+    let region = entries(format!("/proc/{pid}/fd")).map(|it| it.path()).find(is_wanted)?;
+    Some(fs::metadata(region).ok()?.blocks() * 512)
+}
+
+/// The time that their living threads have run.
 pub fn cpu_time(pids: &[u32]) -> Duration {
     let threads = pids.iter().flat_map(|pid| entries(format!("/proc/{pid}/task")));
     let of_one =
