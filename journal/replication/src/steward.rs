@@ -13,7 +13,7 @@ use tracing::{info, warn};
 
 use crate::net::messages::{Pulse, Stage};
 use crate::node::Node;
-use crate::raft::{Membership, Metrics, is_quorum};
+use crate::raft::{Membership, Metrics, Vote, is_quorum};
 
 const TICK: Duration = Duration::from_millis(100);
 /// Tells an idle follower what is committed, and an outvoted leader that it is.
@@ -83,6 +83,15 @@ fn common_spare_mebibytes(node: &Node, membership: &Membership, pulses: &Pulses)
     let is_common =
         |&spare: &u32| has_quorum(node, Some(membership), pulses, |it| it.spare_mebibytes >= spare);
     pulses.values().map(|it| it.spare_mebibytes).filter(is_common).max().unwrap_or(u32::MAX)
+}
+
+/// Whether this member's vote went to the other, whose pulse has yet to tell of a win. A winner's
+/// entries may come before its pulse does, and make this member look the better candidate.
+fn may_have_won(other: &Pulse, own_vote: Option<Vote>) -> bool {
+    own_vote.is_some_and(|vote| {
+        vote.leader_id.voted_for() == Some(other.identity.id)
+            && other.vote < Some(Vote { committed: true, ..vote })
+    })
 }
 
 impl Steward {
@@ -186,7 +195,9 @@ impl Steward {
         let would_vote = |pulse: &Pulse| is_free(pulse) && pulse.last_entry <= own.last_entry;
         let is_better = |(name, pulse): (&String, &Pulse)| {
             let is_ahead = (pulse.last_entry, &self.node.config.name) > (own.last_entry, name);
-            is_voter(pulse) && pulse.stage == Stage::Ready && is_ahead
+            is_voter(pulse)
+                && pulse.stage == Stage::Ready
+                && (is_ahead || may_have_won(pulse, own.vote))
         };
         let betters = pulses.iter().filter(|&peer| is_better(peer)).map(|_| ELECTION_TIME * 2);
         is_voter(own)
@@ -194,5 +205,40 @@ impl Steward {
             && Instant::now() >= self.next_election
             && self.undecided_since.elapsed() >= betters.sum::<Duration>()
             && has_quorum(&self.node, Some(membership), pulses, would_vote)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use replica::Identity;
+
+    use super::*;
+
+    #[test]
+    fn only_the_member_that_has_our_vote_and_has_not_told_its_outcome_is_waited_for() {
+        let of_member_7 = |vote| Pulse {
+            identity: Identity { id: 7, group: None, is_converted: false },
+            stage: Stage::Ready,
+            vote: Some(vote),
+            last_entry: None,
+            leads: false,
+            has_leader: false,
+            spare_mebibytes: 0,
+        };
+        let (earlier, standing, won) =
+            (Vote::new_committed(3, 9), Vote::new(4, 7), Vote::new_committed(4, 7));
+        for (own, its, is_waited_for) in [
+            (standing, earlier, true),
+            (standing, standing, true),
+            (won, earlier, true),
+            (won, standing, true),
+            // It has led and leads no longer, or has voted for another since.
+            (won, won, false),
+            (won, Vote::new(5, 9), false),
+            (earlier, earlier, false),
+            (Vote::new(4, 9), earlier, false),
+        ] {
+            assert_eq!(may_have_won(&of_member_7(its), Some(own)), is_waited_for, "{own}, {its}");
+        }
     }
 }
