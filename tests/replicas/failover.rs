@@ -1,6 +1,6 @@
 //! The loss of one process of the leader, and of the leader's host.
 
-use std::thread;
+use std::{fs, thread};
 
 use checker::{Mishap, Proxy, Way};
 use client::MessageDescriptor;
@@ -180,16 +180,26 @@ fn users_settings_and_definitions_outlast_the_leader_and_its_disk() {
     );
     group.wipe(old).unwrap();
     group.restart(absent);
-    group.leader().unwrap();
+    let assert_has_the_settings = |leader: &Scratch| {
+        let listed = leader.feed(runnscnf, "list;").expect(0, &["object fast", "MemoryLimit"]);
+        assert!(!listed.contains("awaits a restart"), "{listed}");
+    };
+    let successor = &group[group.leader().unwrap()];
+    assert_has_the_settings(successor);
     group.restart(old);
+    // A winner that must first restart for them would throw the election open again.
+    let stored = fs::read(successor.folder().settings()).unwrap();
+    for member in group.members() {
+        let active = || fs::read(group[member].folder().active_settings());
+        eventually("the new settings", || active().is_ok_and(|it| it == stored));
+    }
 
     // One had them at once, one from the log, and one from a snapshot.
     for member in [follower, absent, old] {
         group.make_leader(member);
         let leader = &group[member];
         assert!(leader.mqsc("DISPLAY QLOCAL(KEPT)").unwrap().contains("from the old leader"));
-        let listed = leader.feed(runnscnf, "list;").expect(0, &["object fast", "MemoryLimit"]);
-        assert!(!listed.contains("awaits a restart"), "{listed}");
+        assert_has_the_settings(leader);
         let login = |password| reason(group.client().credentials("ann", password).connect());
         assert_eq!(["her password", "not hers"].map(|it| login(it).err()), [None, Some(2035)]);
     }
