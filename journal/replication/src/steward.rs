@@ -91,6 +91,8 @@ fn may_have_won(other: &Pulse, own_vote: Option<Vote>) -> bool {
     own_vote.is_some_and(|vote| {
         vote.leader_id.voted_for() == Some(other.identity.id)
             && other.vote < Some(Vote { committed: true, ..vote })
+            // A leader that restarts forgets its win, but keeps the entries of its term.
+            && other.last_entry.is_none_or(|it| it.leader_id < vote.leader_id)
     })
 }
 
@@ -100,6 +102,8 @@ impl Steward {
         let (core, pulses) = (node.core.get(), node.roll.pulses());
         // Read first, since an office is taken only after the election that the metrics show.
         let office = node.office();
+        // Likewise, an entry comes only after the vote of its term.
+        let last_entry = core.and_then(|core| core.raft.data_metrics().borrow().last_log);
         let metrics = core.map(|core| core.metrics());
         if let Some(Err(fatal)) = metrics.as_ref().map(|it| &it.running_state) {
             return node.fail(Failure::Transient(fatal.to_string()));
@@ -119,7 +123,7 @@ impl Steward {
                 None => Stage::Opening,
             },
             vote: metrics.as_ref().map(|it| it.vote),
-            last_entry: core.and_then(|core| core.raft.data_metrics().borrow().last_log),
+            last_entry,
             leads,
             has_leader: leads || pulses.values().any(|it| it.leads),
             spare_mebibytes: node.spare_mebibytes.load(Relaxed),
@@ -213,14 +217,15 @@ mod tests {
     use replica::Identity;
 
     use super::*;
+    use crate::raft::LogId;
 
     #[test]
     fn only_the_member_that_has_our_vote_and_has_not_told_its_outcome_is_waited_for() {
-        let of_member_7 = |vote| Pulse {
+        let of_member_7 = |vote, writer: Vote| Pulse {
             identity: Identity { id: 7, group: None, is_converted: false },
             stage: Stage::Ready,
             vote: Some(vote),
-            last_entry: None,
+            last_entry: Some(LogId::new(writer.leader_id, 20)),
             leads: false,
             has_leader: false,
             spare_mebibytes: 0,
@@ -238,7 +243,10 @@ mod tests {
             (earlier, earlier, false),
             (Vote::new(4, 9), earlier, false),
         ] {
-            assert_eq!(may_have_won(&of_member_7(its), Some(own)), is_waited_for, "{own}, {its}");
+            let other = of_member_7(its, earlier);
+            assert_eq!(may_have_won(&other, Some(own)), is_waited_for, "{own}, {its}");
         }
+        let restarted_leader = of_member_7(standing, won);
+        assert!(!may_have_won(&restarted_leader, Some(won)));
     }
 }
