@@ -18,6 +18,7 @@ mod office;
 mod raft;
 mod repair;
 mod roll;
+mod settled;
 mod steward;
 mod storage;
 mod trimming;

@@ -14,6 +14,7 @@ use tracing::{info, warn};
 use crate::net::messages::{Pulse, Stage};
 use crate::node::Node;
 use crate::raft::{Membership, Metrics, Vote, is_quorum};
+use crate::settled::Settled;
 
 const TICK: Duration = Duration::from_millis(100);
 /// Tells an idle follower what is committed, and an outvoted leader that it is.
@@ -102,9 +103,13 @@ impl Steward {
         let (core, pulses) = (node.core.get(), node.roll.pulses());
         // Read first, since an office is taken only after the election that the metrics show.
         let office = node.office();
-        // Likewise, an entry comes only after the vote of its term.
-        let last_entry = core.and_then(|core| core.raft.data_metrics().borrow().last_log);
-        let metrics = core.map(|core| core.metrics());
+        let (metrics, last_entry) = match core {
+            Some(core) => {
+                let settled = Settled::of(&core.raft).await;
+                (Some(settled.metrics), settled.last_entry)
+            }
+            None => (None, None),
+        };
         if let Some(Err(fatal)) = metrics.as_ref().map(|it| &it.running_state) {
             return node.fail(Failure::Transient(fatal.to_string()));
         }
