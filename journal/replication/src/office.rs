@@ -55,8 +55,12 @@ async fn await_election(node: &Node) {
     let mut outdated_looks = 0;
     while node.office().is_none() {
         let metrics = node.core().metrics();
-        if pulse.borrow_and_update().leads && members::is_founded(node, &metrics) {
-            return node.take_office(metrics.current_term);
+        // The metrics may be older than the win that the pulse tells of.
+        let own = *pulse.borrow_and_update();
+        if let Some(won) = own.vote.filter(|_| own.leads)
+            && members::is_founded(node, &metrics)
+        {
+            return node.take_office(won.leader_id.term);
         }
         if Instant::now() >= next_look && members::is_founded(node, &metrics) {
             next_look = Instant::now() + SETTINGS_LOOK;
