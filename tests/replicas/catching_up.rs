@@ -29,6 +29,19 @@ fn log_mebibytes(group: &Replicas, member: usize) -> u64 {
     paths.iter().filter_map(|path| fs::metadata(path).ok()).map(|it| it.len()).sum::<u64>() >> 20
 }
 
+/// Passes messages through `Q` until the leader's log is too small to hold them all. No fixed
+/// amount will do, as a purge waits for the call in flight to a member that is down.
+fn outgrow_the_log(group: &Replicas, leader: usize) {
+    let mut application = Application::on(group[leader].connect().unwrap());
+    let mut passed_mebibytes = 0;
+    eventually("a purge", || {
+        application.put(PutOptions::NO_SYNCPOINT, &large(0)).unwrap();
+        application.get(GetOptions::NO_SYNCPOINT).unwrap();
+        passed_mebibytes += 1;
+        log_mebibytes(group, leader) < passed_mebibytes
+    });
+}
+
 #[test]
 fn the_log_stays_bounded_while_a_follower_is_down_and_it_catches_up_under_load() {
     let group = Replicas::three();
@@ -60,6 +73,7 @@ fn a_follower_that_dies_while_it_catches_up_and_starts_first_does_not_lead() {
     let group = Replicas::three();
     let [leader, current, stale] = group.roles();
     group[stale].kill_all();
+    outgrow_the_log(&group, leader);
     put_large(&group, 0..32);
 
     group.die_at(stale, "replica.receiving", || group.restart(stale));
