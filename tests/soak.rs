@@ -125,7 +125,7 @@ impl Soak {
             usage::mapped_kib(&self.scratch.processes(), should_stay_level)
         });
         for report in workloads.into_iter().map(Workload::finish) {
-            assert!(report.is_clean() && report.loss_notices == 0, "{report}");
+            assert!(report.is_flawless(), "{report}");
         }
         weights
     }

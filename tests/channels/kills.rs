@@ -19,7 +19,7 @@ fn traffic(pair: &Pair, persistence: Persistence, reconnect: bool) -> Workload {
 #[track_caller]
 fn assert_flawless(pair: &Pair, workload: Workload) {
     let report = workload.finish_when(|| pair.is_settled());
-    assert!(report.is_clean() && report.loss_notices == 0, "{report}");
+    assert!(report.is_flawless(), "{report}");
 }
 
 #[test]

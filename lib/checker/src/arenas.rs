@@ -42,7 +42,6 @@ impl Scratch {
         })?;
         wait_until("the arena to fill", || (workload.progress().sent >= BODIES).then_some(()))?;
         let report = workload.finish();
-        let is_whole = report.is_clean() && report.loss_notices == 0;
-        if is_whole { Ok(()) } else { Err(io::Error::other(report.to_string())) }
+        if report.is_flawless() { Ok(()) } else { Err(io::Error::other(report.to_string())) }
     }
 }

@@ -44,6 +44,11 @@ impl Report {
     pub fn is_clean(&self) -> bool {
         self.lost.is_empty() && self.doubled.is_empty() && self.other_faults() == 0
     }
+
+    /// Clean, and without even the losses that a 2208 excuses.
+    pub fn is_flawless(&self) -> bool {
+        self.is_clean() && self.loss_notices == 0
+    }
 }
 
 impl fmt::Display for Report {
